@@ -3,6 +3,7 @@
 import functools
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -38,28 +39,32 @@ def find() -> Path | None:
 
 def install(prefix: Path) -> None:
     """Create `prefix` whole, by one rename, or not at all. Of several first users, one wins."""
-    import asyncio
-
-    import rattler
-
-    async def fetch(scratch: Path) -> None:
-        records = await rattler.solve(
-            ["conda-forge"],
-            [f"micropython =={VERSION} *_{BUILD_NUMBER}"],
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(
-            records, scratch, alternative_target_prefix=prefix, show_progress=False
-        )
-
     print(f"Fetching MicroPython {VERSION} for the virtual board, once.", file=sys.stderr)
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=prefix.parent) as folder:
-        scratch = Path(folder, "prefix")
+        scratch = os.path.join(folder, "prefix")
+        places = ["--root-prefix", folder, "--prefix", scratch, "--relocate-prefix", str(prefix)]
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        package = f"micropython=={VERSION}=*_{BUILD_NUMBER}"
         try:
-            asyncio.run(fetch(scratch))
-            scratch.rename(prefix)
-        except Exception as error:  # rattler's errors share no narrower base.
+            subprocess.run(
+                [micromamba(), "create", "--yes", *channel, *places, package],
+                env=os.environ | {"HOME": folder},  # Or it lists `scratch` among the user's own.
+                capture_output=True,
+                text=True,
+                check=True,
+            )
+            os.rename(scratch, prefix)
+        except Exception as error:  # ensureconda's errors share no narrower base.
             if not prefix.exists():
-                cause = str(error).strip().partition("\n")[0]
+                said = error.stderr if isinstance(error, subprocess.CalledProcessError) else error
+                cause = str(said).strip().partition("\n")[0]
                 print(f"MicroPython could not be set up: {cause}", file=sys.stderr)
+
+
+def micromamba() -> str:
+    """The user's own, or else one that is downloaded now."""
+    from ensureconda import api, installer
+
+    installer.RETRY_TIME_BUDGET_SEC = 0  # Offline, every command would wait for a minute.
+    return str(api.ensureconda(mamba=False, conda=False, conda_exe=False))
