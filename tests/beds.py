@@ -72,8 +72,8 @@ def littlefs_image(files):
 @contextmanager
 def emulated_pico(firmware, files=None):
     """Boot the firmware, with blank flash or with `files`, and yield its port on loopback."""
-    command = [Path(sys.executable).with_name("rp2040py"), "--log-level", "info", "micropython"]
-    command += ["--image", firmware, "--tcp-port", "0"]
+    command = [sys.executable, Path(__file__).with_name("pico_emulator.py"), "--log-level", "info"]
+    command += ["micropython", "--image", firmware, "--tcp-port", "0"]
     with tempfile.TemporaryDirectory() as folder:
         if files:
             Path(folder, "flash.img").write_bytes(littlefs_image(files))
@@ -94,18 +94,12 @@ def emulated_pico(firmware, files=None):
 
 def run_on_pico(files, script, firmware=PICO_FIRMWARE):
     """Boot an emulated Pico with `files` in its flash, and run `script` at its raw REPL."""
-    from rp2040py.boards import BOARDS, resolve_firmware
-    from rp2040py.device import MicroPythonDevice
-
-    async def run(image):
-        board = resolve_firmware(BOARDS["pico"], "micropython", firmware)
-        async with MicroPythonDevice(board=board, filesystem=image) as device:
-            return await device.aexec("import script", timeout=1200)
+    from tests import pico_emulator
 
     with tempfile.TemporaryDirectory() as folder:
         image = Path(folder, "flash.img")
         image.write_bytes(littlefs_image({**files, "script.py": script}))
-        output, errors = asyncio.run(run(image))
+        output, errors = asyncio.run(pico_emulator.run(firmware, image, "import script"))
     assert not errors, (output[-2000:] + errors).decode()
     return output.decode().replace("\r\n", "\n")
 
