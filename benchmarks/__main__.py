@@ -12,7 +12,7 @@ from tests.beds import PICO_FIRMWARE
 
 NAMES = (
     "accuracy", "honesty", "unknown", "anomalies", "kinds", "text", "streams", "sound", "events",
-    "reading", "learning", "agreement", "board", "serial_line", "api", "cli", "large",
+    "reading", "learning", "agreement", "board", "releases", "serial_line", "api", "cli", "large",
 )  # fmt: skip
 
 
@@ -22,7 +22,7 @@ NAMES = (
 def main(data: Path, names: tuple[str, ...]) -> None:
     for name in names or NAMES:
         print(f"## {name}\n", flush=True)
-        if name == "board" and not PICO_FIRMWARE:
+        if name in ("board", "releases") and not PICO_FIRMWARE:
             print("Skipped: PICO_FIRMWARE is not set.\n")
         else:
             import_module(f"benchmarks.{name}").main(data)
