@@ -84,12 +84,20 @@ class Store:
             and kept.distance(k, NO_ROW) >> 4 < kept.limits[k]
         ):
             return False
-        self.put(k, kept.next_slot[k])
-        kept.next_slot[k] = (kept.next_slot[k] + 1) % self.slots
-        self.taught[k] = min(self.taught[k] + 1, self.slots)
+        self.add(k)
         if k >= kept.trained or not kept.limits[k]:
             self.adapt_limit(k, distance)
         return True
+
+    def add(self, k: int) -> int:
+        """Keep the point in place of a class's oldest lesson, and return its slot."""
+        next_slot = self.kept.next_slot
+        slot = next_slot[k]
+        self.put(k, slot)
+        next_slot[k] = (slot + 1) % self.slots
+        if self.taught[k] == slot:
+            self.taught[k] = slot + 1
+        return slot
 
     def put(self, k: int, slot: int) -> None:
         """Write the point into one of a class's slots, so that `undo` can take it out."""
