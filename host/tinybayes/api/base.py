@@ -323,7 +323,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
     def _joint(self, X: Any) -> np.ndarray:
         scores = self._likelihood(X)
-        scores += self._offset()[:, None]
+        if np.count_nonzero(offset := self._offset()):  # The complement kind has none.
+            scores += offset[:, None]
         return scores
 
     def _relative(self, X: Any) -> np.ndarray:

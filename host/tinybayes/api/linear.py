@@ -148,7 +148,7 @@ class LinearNB(DiscreteNB):
         with np.errstate(over="ignore", invalid="ignore"):
             scores = product(slopes, X)
             # Checking the scores is far cheaper than checking X, and NaN spreads to them.
-            if not isfinite(scores.sum()):
+            if not isfinite(np.linalg.norm(scores)):
                 scores = product(slopes, zero_missing(X)[0])
                 if not np.isfinite(scores).all():
                     raise TinybayesError(arguments.INFINITE)

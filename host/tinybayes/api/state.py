@@ -136,7 +136,8 @@ class State:
         if isinstance(table, np.ndarray) and table.dtype.kind in "fiub" and not self.types:
             columns = frames.numeric_columns(table.shape[1])
         else:
-            columns = frames.typed_columns(frames.to_frame(table), self.types)
+            table = frames.to_frame(table)
+            columns = frames.typed_columns(table, self.types)
         rows = batch.label(frames.dataset(table, columns), self.name_of)
         precision = Precision()
         for j, exact in frames.exact_numbers(table, columns):

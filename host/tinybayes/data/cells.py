@@ -94,6 +94,9 @@ def as_numbers(cells: pl.Series, decimal: str = ".") -> tuple[pl.Series, np.ndar
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
         return cells.cast(pl.Float64), np.empty(0, np.intp)
     text = as_text(cells)
+    if _are_words(text):
+        words = ~text.str.strip_chars().is_in(NO_NUMBER)
+        return pl.Series(text.name, dtype=pl.Float64).clear(len(text)), words.arg_true().to_numpy()
     values, bad = _parsed(text, decimal)
     if len(bad):
         # Cells such as `5,12` prove their own mark, whichever the rest of the file has.
@@ -101,6 +104,13 @@ def as_numbers(cells: pl.Series, decimal: str = ".") -> tuple[pl.Series, np.ndar
         first, second = (others, values) if len(still_bad) < len(bad) else (values, others)
         values, bad = first.fill_null(second), np.intersect1d(bad, still_bad)
     return values, bad
+
+
+def _are_words(text: pl.Series) -> bool:
+    """Whether no cell can be a number, which spares a column of names the trying."""
+    if re.search(r"\d", str(text.first())):
+        return False
+    return not text.str.contains(r"(?i)\p{N}|inf|nan").any()
 
 
 def _parsed(text: pl.Series, decimal: str) -> tuple[pl.Series, np.ndarray]:

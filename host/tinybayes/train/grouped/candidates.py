@@ -50,7 +50,7 @@ class Candidates:
     def draw(
         self, shape: tuple[int, int], rows: np.ndarray, allowed: np.ndarray
     ) -> tuple[Pool, np.ndarray]:
-        """Tests on the `allowed` inputs, and a 1 for each of `rows` that passes each."""
+        """Tests on the `allowed` inputs, and whether each of `rows` passes each."""
         random = self.random
         chances = ((self.appeal * allowed)[self.source] * self.share).cumsum()
         luck = random.random((4, *shape))
@@ -65,7 +65,7 @@ class Candidates:
         near, far = projected.take(starts + random.integers(len(rows), size=(2, *shape)))
         value = np.ceil(near + (far - near + 0.01) * luck[3] ** 3).astype(np.int16)
         value[first >= len(self.numeric)] = 1
-        return Pool(first, sign, second, value), (projected >= value[..., None]).astype(np.float32)
+        return Pool(first, sign, second, value), projected >= value[..., None]
 
     def settle(self, chosen: Pool) -> tuple[list[list[Test]], np.ndarray]:
         """The chosen as a model's tests, and the cell of each table that each row falls in."""

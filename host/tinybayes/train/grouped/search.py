@@ -22,6 +22,7 @@ ROWS_PER_REFIT, REFIT_STEPS = 400, 5
 FEW_ROWS, FEWEST_ROUNDS = 2500, 8
 # A round heeds the errors of at most so many classes.
 MOST_CLASSES = 20
+BIT_VALUES = np.uint8(128) >> np.arange(8, dtype=np.uint8)
 
 
 class Effort(NamedTuple):
@@ -149,39 +150,46 @@ class GrowingCells:
 
     def __init__(self, passes: np.ndarray, statistics: np.ndarray) -> None:
         """`passes` is tables by tests by rows; `statistics`, two by classes by rows."""
-        self.passes, self.statistics = passes, statistics
-        # Tables by cells by rows: 1 where the row is in the cell.
-        self.members = np.ones((len(passes), 1, passes.shape[2]), np.float32)
-        self.passing, self.whole = self.sums(self.members)
+        tables, tests, rows = passes.shape
+        # Tests that every row passes make up the last byte, and give each cell's totals.
+        padded = np.ones((tables, tests // 8 + 1, 8, rows), np.uint8)
+        padded.reshape(tables, -1, rows)[:, :tests] = self.passes = passes
+        # Rows first and eight tests to a byte, so that a cell's rows are quick to gather.
+        self.packed = np.einsum("tbir,i->tbr", padded, BIT_VALUES).transpose(0, 2, 1).copy()
+        self.statistics = statistics.reshape(-1, rows).T.copy()
+        self.rows = [[np.arange(rows)] for _ in range(tables)]  # Of each cell of each table
+        # Tables by cells by statistics by tests: summed over the cell's rows that pass.
+        self.sums = np.array([[self.sum(table, np.arange(rows))] for table in range(tables)])
 
-    def sums(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The statistics of these cells' rows that pass each test, and of all their rows.
-
-        Both are laid out as tables, slope or curvature, cells and classes, tests.
-        """
-        tables, _, rows = members.shape
-        own = (members[:, None, :, None] * self.statistics[:, None]).reshape(tables, -1, rows)
-        passing = own @ self.passes.transpose(0, 2, 1)
-        whole = own @ np.ones(rows, np.float32)
-        return passing.reshape(tables, 2, -1, passing.shape[2]), whole.reshape(tables, 2, -1, 1)
+    def sum(self, table: int, rows: np.ndarray) -> np.ndarray:
+        passes = np.unpackbits(self.packed[table].take(rows, axis=0), axis=1)
+        return self.statistics.take(rows, axis=0).T @ passes.astype(np.float32)
 
     def split(self, tests: np.ndarray) -> None:
-        """Split every cell of each table by its test. One half's sums give the other's."""
-        members = self.members * self.passes[np.arange(len(tests)), tests, None]
-        passing, whole = self.sums(members)
-        self.members = np.concatenate([self.members - members, members], axis=1)
-        self.passing = np.concatenate([self.passing - passing, passing], axis=2)
-        self.whole = np.concatenate([self.whole - whole, whole], axis=2)
+        """Split every cell of each table by its test. The smaller half's sums give the other's."""
+        smaller = np.empty_like(self.sums)
+        for table, test in enumerate(tests):
+            passing = self.passes[table, test]
+            cells = self.rows[table]
+            for cell, rows in enumerate(cells[:]):
+                own = passing[rows]
+                few, cells[cell] = sorted((rows[own], rows[~own]), key=len)
+                cells.append(few)
+                smaller[table, cell] = self.sum(table, few)
+        self.sums = np.concatenate([self.sums - smaller, smaller], axis=1)
 
     def gains(self, penalty: float) -> np.ndarray:
         """How much the loss would fall, to second order, if each test split every cell."""
+        sums = self.sums.reshape(*self.sums.shape[:2], 2, -1, self.sums.shape[3])
+        failing = sums[..., -1:] - sums
 
         def fall(sums: np.ndarray) -> np.ndarray:
-            return np.einsum("tcp,tcp->tp", sums[:, 0], sums[:, 0] / (sums[:, 1] + penalty))
+            slopes, curvatures = sums[:, :, 0], sums[:, :, 1]
+            return np.einsum("tckp,tckp->tp", slopes, slopes / (curvatures + penalty))
 
-        failing = self.whole - self.passing
-        gain = fall(self.passing) + fall(failing) - fall(self.whole)
+        gain = fall(sums) + fall(failing)
+        gain -= gain[:, -1:]
         # The penalty favours a test that splits no cell, but a class taught later needs real ones.
-        mixed = np.einsum("tcp,tcp->tp", self.passing[:, 1], failing[:, 1])
-        gain[mixed < 1e-5 * (self.whole[:, 1] ** 2).sum(axis=1)] -= 1e9
-        return gain
+        mixed = np.einsum("tckp,tckp->tp", sums[:, :, 1], failing[:, :, 1])
+        gain[mixed < 1e-5 * (sums[:, :, 1, :, -1:] ** 2).sum(axis=(1, 2))] -= 1e9
+        return gain[:, : self.passes.shape[1]]
