@@ -87,7 +87,7 @@ def test_a_blueprint_survives_its_file(seed):
     assert [s.boundaries().tolist() for s in model.inputs] == [
         s.boundaries().tolist() for s in blueprint.inputs
     ]
-    assert model.tests == (blueprint.tests or [])
+    assert model.tests == blueprint.tests
     assert np.array_equal(model.values, blueprint.values)
     assert model.model_bytes == blueprint.model_bytes
     stripped = Model(without_learning(model.data))

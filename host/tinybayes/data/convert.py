@@ -1,7 +1,7 @@
 """Turning batches of cells into Datasets, once every column has its role."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,8 +19,6 @@ from tinybayes.data.table import ROW, Table, without_empty_rows
 from tinybayes.data.takes import no_take_numbers, take_numbers
 from tinybayes.dataset import UNLABELLED, Dataset, Recording
 from tinybayes.precision import Precision
-
-Progress = Callable[[float], None]
 
 
 class Converter:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from tinybayes.data.convert import Converter, Progress, join
+from tinybayes.data.convert import Converter, join
 from tinybayes.data.filenames import is_generic
 from tinybayes.data.header import Header, folded, listed
 from tinybayes.data.options import DEFAULTS, Options
@@ -18,6 +18,7 @@ from tinybayes.data.takes import at_rate, short_note, short_takes
 from tinybayes.dataset import Column, Dataset
 from tinybayes.errors import TinybayesError
 from tinybayes.model import Model
+from tinybayes.progress import Progress, unseen
 from tinybayes.signal import windowing
 
 Batches = Iterator[tuple[pl.DataFrame, Dataset]]
@@ -38,7 +39,7 @@ class Reader:
         options: Options = DEFAULTS,
         labelled: bool = False,
         grow: bool = False,
-        progress: Progress | None = None,
+        progress: Progress = unseen,
     ) -> None:
         if isinstance(model, Model):
             columns, label, classes = model.columns, model.label, model.classes
@@ -82,8 +83,7 @@ class Reader:
                     batches = self._fitted(batches, source.table)
             for frame, rows in batches:
                 self.span = self.span[1], (at + source.table.done) / len(self.sources)
-                if self.progress:
-                    self.progress(self.span[1])
+                self.progress(self.span[1])
                 used = True
                 yield frame, converter.named(rows)
         if not converter.rows:
@@ -205,7 +205,7 @@ def read_for(
     options: Options = DEFAULTS,
     labelled: bool = False,
     grow: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = unseen,
 ) -> Reader:
     names = [column.name for column in model.columns]
     sources = open_sources(paths, _options_for(model, options), model.classes, names)
@@ -213,13 +213,9 @@ def read_for(
 
 
 def read_all_for(
-    model: Model,
-    paths: Paths,
-    options: Options = DEFAULTS,
-    labelled: bool = False,
-    grow: bool = False,
+    model: Model, paths: Paths, options: Options = DEFAULTS, labelled: bool = False
 ) -> Dataset:
-    return read_for(model, paths, options, labelled, grow).all()
+    return read_for(model, paths, options, labelled).all()
 
 
 def frame_for(

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tinybayes.data.cells import as_text
-from tinybayes.data.convert import Converter, Progress, join, with_samples
+from tinybayes.data.convert import Converter, join, with_samples
 from tinybayes.data.filenames import NORMAL
 from tinybayes.data.header import Header, listed
 from tinybayes.data.options import DEFAULTS, Options
@@ -30,6 +30,7 @@ from tinybayes.data.thinning import gather
 from tinybayes.dataset import Column, ColumnKind, Dataset, Recording
 from tinybayes.errors import TinybayesError
 from tinybayes.limits import MAX_CLASSES
+from tinybayes.progress import Progress, unseen
 from tinybayes.signal.recordings import run_bounds
 
 # A longer recording of sound comes in pieces.
@@ -69,7 +70,7 @@ class Training:
 
 
 def read_training(
-    paths: Paths, options: Options = DEFAULTS, progress: Progress | None = None
+    paths: Paths, options: Options = DEFAULTS, progress: Progress = unseen
 ) -> Training:
     sources = open_sources(paths, options)
     if any(isinstance(table, Sound) for table, _ in sources):
@@ -80,7 +81,7 @@ def read_training(
 def from_frame(frame: pl.DataFrame, options: Options = DEFAULTS) -> Training:
     """Type a frame in memory, label column included. Every row is kept."""
     name = NORMAL if options.unlabelled else IN_MEMORY
-    return _read([Source(FrameTable("data", frame), name)], options, None, keep_all=True)
+    return _read([Source(FrameTable("data", frame), name)], options, unseen, keep_all=True)
 
 
 def _read_sounds(sources: list[Source], options: Options) -> Training:
@@ -120,7 +121,7 @@ def _read_sounds(sources: list[Source], options: Options) -> Training:
 def _read(
     sources: list[Source],
     options: Options,
-    progress: Progress | None,
+    progress: Progress,
     keep_all: bool,
     constant: Sequence[str] = (),
 ) -> Training:
@@ -243,9 +244,7 @@ def _constant_words(converter: Converter, profiles: Profiles) -> list[str]:
     ]
 
 
-def _batches(
-    sources: list[Source], converter: Converter, progress: Progress | None
-) -> Iterator[Dataset]:
+def _batches(sources: list[Source], converter: Converter, progress: Progress) -> Iterator[Dataset]:
     roles = converter.roles
     needed = [roles.hours[c.name].column if c.name in roles.hours else c.name for c in roles.inputs]
     needed += filter(None, [roles.label, roles.weights])
@@ -261,8 +260,7 @@ def _batches(
         for _, rows in converter.read(source, found, by_file=roles.label is None):
             if len(converter.classes.numbers) > MAX_CLASSES:
                 _check_class_count(converter)
-            if progress:
-                progress((at + table.done) / len(sources))
+            progress((at + table.done) / len(sources))
             yield rows
 
 

@@ -1,6 +1,6 @@
 """A board's answers for recorded rows or samples, at the same places as the PC's."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from tinybayes.data import board_rows
 from tinybayes.dataset import Dataset
 from tinybayes.model import Model
+from tinybayes.progress import Progress
 from tinybayes.signal import events, windowing
 from tinybayes.signal.recordings import padded, run_bounds, window_starts
 from tinybayes_board.client.client import Client, Reply
@@ -16,9 +17,7 @@ Replies = Iterator[tuple[int, Reply | None]]
 SHOW_ROWS = 16
 
 
-def replies(
-    board: Client, model: Model, rows: Dataset, show: Callable[[float], None]
-) -> dict[int, Reply]:
+def replies(board: Client, model: Model, rows: Dataset, show: Progress) -> dict[int, Reply]:
     """By the number of the row that each is for. `show` gets the share that is done."""
     asked: Replies
     if model.section("EVNT"):

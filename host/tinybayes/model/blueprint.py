@@ -29,9 +29,6 @@ class Blueprint:
     columns: tuple[Column, ...]
     classes: tuple[str, ...]
     inputs: list[Input]
-    # A grouped model's tests, table by table. None makes plain tables of the first `plain_tables`
-    # inputs, each with `top + 2` cells, the last for a missing value.
-    tests: list[list[Test]] | None
     # Cells by classes, from 0 to 2**bits - 1; higher is likelier. Bag cells follow the tables'.
     values: np.ndarray
     bits: int
@@ -39,8 +36,10 @@ class Blueprint:
     bias: np.ndarray
     nats_per_unit: float
     spare_classes: int = 2
-    # None: every input.
-    plain_tables: int | None = None
+    # A grouped model's tests, table by table.
+    tests: list[list[Test]] = field(default_factory=list)
+    # A plain model has a table for so many of its inputs, with a last cell for a missing value.
+    plain_tables: int = 0
     # Values in a scored row, if not one per column: a stream's rows are its window features.
     width: int | None = None
     # Further sections, by tag.
@@ -65,18 +64,14 @@ class Blueprint:
 
     def all_sections(self) -> dict[str, bytes]:
         check_names(self.columns, self.classes)
-        if self.tests is not None:
-            tables = len(self.tests)
-        else:
-            tables = len(self.inputs) if self.plain_tables is None else self.plain_tables
         head = struct.pack(
             ubayes.HEAD,
-            self.tests is not None,
+            bool(self.tests),
             self.bits,
             self.capacity,
             len(self.columns) if self.width is None else self.width,
             len(self.inputs),
-            tables,
+            len(self.tests) or self.plain_tables,
             len(self.values),
             self.gain,
         )
@@ -88,7 +83,7 @@ class Blueprint:
             "BIAS": pack_bias(self.bias),
             "INPT": records,
             "EDGE": edges,
-            "TEST": pack_tests(self.tests or []),
+            "TEST": pack_tests(self.tests),
             "TABL": pack_values(self.values, self.bits),
             "NAME": join_names([column.name for column in self.columns]),
             "CATS": join_categories([list(column.categories) for column in self.columns]),

@@ -9,8 +9,6 @@ import numpy as np
 from tinybayes.dataset import Dataset
 from tinybayes.errors import BudgetError
 from tinybayes.model import Model
-from tinybayes.model.blueprint import cell_bytes
-from tinybayes.model.cells import INPUT_BYTES
 from tinybayes.settings import DEFAULT_BUDGET, PLAIN_KINDS, DefaultBudget, Settings
 from tinybayes.train.choice import Choice
 from tinybayes.train.sampling import prior_weights, sample
@@ -23,8 +21,6 @@ MOST_ROWS, FOLDS, ENOUGH_TESTED = 15_000, 4, 250
 COSTLY = 0.03
 # A budget is enough once it is this close to the largest.
 NEAR = 0.01
-# With fewer cells than these for each column or class, more bytes may well help.
-CELLS_PER_COLUMN, CELLS_PER_CLASS = 13, 14
 
 
 class Advice(NamedTuple):
@@ -41,13 +37,7 @@ def may_cost_accuracy(rows: Dataset, settings: Settings, choice: Choice | None) 
         return True
     if choice.held_out and choice.error < COSTLY + NEAR:
         return False
-    classes = len(rows.classes)
-    cell = cell_bytes(classes, 4)
-    needed = len(rows.columns) * (INPUT_BYTES + CELLS_PER_COLUMN * cell)
-    if choice.fit.blueprint.tests is not None:
-        # Grouped tables share their cells among the columns, but inputs get a fifth of the bytes.
-        needed = max(5 * INPUT_BYTES * len(rows.columns), classes * CELLS_PER_CLASS * cell)
-    return bool(rows.texts) or settings.budget < max(needed, DEFAULT_BUDGET)
+    return bool(rows.texts) or settings.budget < max(choice.fit.ample_bytes, DEFAULT_BUDGET)
 
 
 def advise(

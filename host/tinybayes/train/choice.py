@@ -1,6 +1,5 @@
 """Lets held-out rows choose the kind and its settings, and calibrate its confidence."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,15 +8,15 @@ import numpy as np
 from tinybayes.dataset import UNLABELLED, Dataset
 from tinybayes.errors import BudgetError
 from tinybayes.model import Model
+from tinybayes.progress import Progress, stages
 from tinybayes.settings import PLAIN_KINDS, Settings
 from tinybayes.train import grouped, plain, sketches
 from tinybayes.train.calibration import calibrate
 from tinybayes.train.fit import Fit
 from tinybayes.train.grouped.shape import FULL, QUICK
+from tinybayes.train.priors import prior_shares
 from tinybayes.train.sampling import class_counts, prior_weights, stand_in
 from tinybayes.train.splits import Folds, Splitter, trial_rows
-
-Progress = Callable[[float], None]
 
 FOLDS = 3
 MOST_ROWS, ENOUGH_TESTED = 20_000, 1000
@@ -54,7 +53,7 @@ class Candidate(NamedTuple):
         }
         priors = settings.priors
         if self.prior_power != 1:
-            shares = plain.prior_shares(priors, rows.classes, class_counts(rows))
+            shares = prior_shares(priors, rows.classes, class_counts(rows))
             priors = dict(zip(rows.classes, (shares**self.prior_power).tolist(), strict=True))
         return replace(
             settings, kind=self.kind, alpha=self.alpha, column_kinds=kinds, priors=priors
@@ -88,14 +87,13 @@ def choose(dataset: Dataset, settings: Settings, splitter: Splitter, progress: P
     if not folds.splits:
         return Choice(entrants[0].fit(dataset, settings))
     contest = Contest(folds, settings)
-    winner = contest.run(entrants, lambda done: progress(done / 2))
+    trying, fitting = stages(progress, 2)
+    winner = contest.run(entrants, trying)
     logs, sharpness, _ = contest.results[winner]
     error = float(np.mean(logs.argmax(axis=1) != contest.tested.labels))
     if winner.recipe:
         recipe = winner.recipe._replace(sharpness=sharpness, error=error)
-        fit = grouped.fit(
-            dataset, settings, lambda done: progress((1 + done) / 2), recipe, contest.trials
-        )
+        fit = grouped.fit(dataset, settings, fitting, recipe, contest.trials)
     else:
         fit = winner.fit(dataset, settings)
     fit.blueprint.nats_per_unit *= sharpness

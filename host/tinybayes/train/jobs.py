@@ -1,15 +1,15 @@
 """Picks the trainer that the data and the settings call for."""
 
 from tinybayes.data import Training
+from tinybayes.progress import Progress, unseen
 from tinybayes.settings import Settings
 from tinybayes.train import anomaly, signal, trainer
-from tinybayes.train.choice import Progress
 from tinybayes.train.events import trainer as events
 from tinybayes.train.trainer import Trained
 
 
 def train_on(
-    read: Training, settings: Settings, progress: Progress | None = None, validate: bool = True
+    read: Training, settings: Settings, progress: Progress = unseen, validate: bool = True
 ) -> Trained:
     if settings.events:
         return events.train(read.outline, read.parts(), settings, progress)

@@ -12,15 +12,15 @@ RARE_RATIO = 15
 MOST_NAMED = 5
 
 
-def unlabelled_rows(dataset: Dataset, settings: Settings, grouped: bool) -> list[str]:
+def unlabelled_rows(dataset: Dataset, settings: Settings, used: bool) -> list[str]:
     count = len(dataset) - int(class_counts(dataset).sum())
     rows = f"{count:,} rows with no label were" if count > 1 else "1 row with no label was"
     if not count:
         return []
     if not settings.em:
         return [f"{rows} left out; --em uses such rows"]
-    if grouped:
-        return [f"{rows} left out: --em serves the plain kinds, and this model is grouped"]
+    if not used:
+        return [f"{rows} left out: for --em to use them, name a --kind such as gaussian"]
     return [f"{rows} used by EM"]
 
 

@@ -37,7 +37,7 @@ def prepare(blueprint: Blueprint, dataset: Dataset, settings: Settings, gap: int
 
 
 def rule_for(blueprint: Blueprint, rows: Dataset, settings: Settings) -> str:
-    if blueprint.tests is not None:
+    if "CNTS" not in blueprint.sections:
         return "corrections"
     # With fewer than two classes to tell apart, a model has no errors to be corrected by.
     if settings.kind != "auto" or len(np.unique(rows.labels)) < 2:

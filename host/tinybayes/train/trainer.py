@@ -12,11 +12,13 @@ from tinybayes.dataset import Dataset
 from tinybayes.errors import BudgetError, TinybayesError
 from tinybayes.limits import MAX_CLASSES, MAX_MODEL_BYTES
 from tinybayes.model import Model
-from tinybayes.model.blueprint import Blueprint, check_names
+from tinybayes.model.blueprint import check_names
+from tinybayes.progress import Progress, stages, unseen
 from tinybayes.settings import KINDS, DefaultBudget, Settings
 from tinybayes.train import budgets, kept, preparation, validation
 from tinybayes.train.accuracy import Accuracy
-from tinybayes.train.choice import Choice, Progress, choose
+from tinybayes.train.choice import Choice, choose
+from tinybayes.train.fit import Fit
 from tinybayes.train.grouped.shape import is_integral
 from tinybayes.train.notes import rare_classes, unlabelled_rows
 from tinybayes.train.sampling import class_counts, stand_in
@@ -50,35 +52,31 @@ class Trained:
 def train(
     dataset: Dataset,
     settings: Settings,
-    progress: Progress | None = None,
+    progress: Progress = unseen,
     validate: bool = True,
     *,
     gap: int = 0,
     reserved: int = 0,
-    amend: Callable[[Blueprint, Dataset], Dataset] | None = None,
+    amend: Callable[[Fit, Dataset], Dataset] | None = None,
 ) -> Trained:
     """Fit a model on all the rows, after measuring on held-out ones how well that works.
 
     For windows of a stream: `gap` rows beside a held-out block overlap it, and `amend` may add
-    `reserved` bytes to the blueprint before it is finished. It returns the rows laid out anew.
+    `reserved` bytes to the fit before it is finished. It returns the rows laid out anew.
     """
     check(dataset, settings)
-    report = progress or (lambda _: None)
     splitter = Splitter.suiting(dataset, settings.seed, gap)
     rows = stand_in(dataset, trial_rows(dataset, validation.MOST_ROWS, settings))
     folds = splitter.folds(rows, validation.FOLDS, validation.ENOUGH_TESTED) if validate else None
     splits = folds.splits if folds else []
+    stage = stages(progress, len(splits) + 1)
 
-    def fit(known: Dataset, settings: Settings, stage: int | None = None) -> Choice:
-        def staged(done: float) -> None:
-            if stage is not None:
-                report((stage + done) / (len(splits) + 1))
-
-        return fit_within_budget(known, settings, reserved, splitter, staged)
+    def fit(known: Dataset, settings: Settings, progress: Progress = unseen) -> Choice:
+        return fit_within_budget(known, settings, reserved, splitter, progress)
 
     first = None
     with suppress(BudgetError):
-        first = fit(dataset, settings, 0)
+        first = fit(dataset, settings, stage[0])
     may_grow = isinstance(settings.budget, DefaultBudget)
     advice = None
     if (may_grow or validate and first) and budgets.may_cost_accuracy(rows, settings, first):
@@ -91,7 +89,9 @@ def train(
         choice = first or fit(dataset, tried)
         if not (folds and splits):
             return choice, None
-        return choice, validation.cross_validate(folds, lambda n, known: fit(known, tried, n))
+        return choice, validation.cross_validate(
+            folds, lambda n, known: fit(known, tried, stage[n])
+        )
 
     choice, measured = or_smallest_budget(attempt, settings)
     blueprint = choice.fit.blueprint
@@ -100,17 +100,17 @@ def train(
     used = {spec.column for spec in blueprint.inputs}
     used |= set(dataset.texts) if "BAGS" in blueprint.sections else set()
     unused = [column.name for j, column in enumerate(dataset.columns) if j not in used]
-    notes += unlabelled_rows(dataset, settings, blueprint.tests is not None)
+    notes += unlabelled_rows(dataset, settings, choice.fit.used_unlabelled)
     notes += rare_classes(dataset, settings, measured.matrix if measured else None)
     if folds and measured:
         notes += folds.caveats
 
     if amend:
-        dataset = amend(blueprint, dataset)
+        dataset = amend(choice.fit, dataset)
     held_out = choice.held_out and (dataset.take(choice.held_out[0]), choice.held_out[1])
     kept.add(blueprint, dataset, settings, held_out)
     preparation.prepare(blueprint, dataset, settings, gap)
-    report(1)
+    progress(1)
     trained = Trained(Model(blueprint.to_bytes()), choice.fit.description, unused, notes)
     if measured:
         trained.measured, trained.float_accuracy = measured.accuracy, measured.float_accuracy

@@ -1,6 +1,5 @@
 """`train --anomaly`: a model of what is normal, from rows or samples that show no fault."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +9,14 @@ from tinybayes.dataset import UNLABELLED, Dataset
 from tinybayes.errors import TinybayesError
 from tinybayes.model import Model
 from tinybayes.model.faults import normal_labels
+from tinybayes.progress import Progress, unseen
 from tinybayes.settings import Settings
 from tinybayes.signal.quantities import describe_window
 from tinybayes.train import trainer
 from tinybayes.train.anomaly import normal
 from tinybayes.train.grouped.shape import is_integral
 from tinybayes.train.signal.fitting import ALARM
-from tinybayes.train.signal.general import alarm_input
+from tinybayes.train.signal.spare import alarm_input
 from tinybayes.train.signal.unlabelled import general_examples, take_samples
 from tinybayes.train.trainer import Trained, on_one_thread
 
@@ -26,11 +26,8 @@ MOST_NAMED = 8
 
 
 @on_one_thread
-def train(
-    data: Dataset | Training, settings: Settings, progress: Callable[[float], None] | None = None
-) -> Trained:
+def train(data: Dataset | Training, settings: Settings, progress: Progress = unseen) -> Trained:
     """Fit a detector. If labels tell normal rows from others, only the normal ones are used."""
-    report = progress or (lambda _: None)
     if isinstance(data, Training) and not data.outline.sound:
         data = data.dataset
     outline = data if isinstance(data, Dataset) else data.outline
@@ -39,7 +36,7 @@ def train(
     if isinstance(data, Dataset):
         data = normal_part(data, labels)
     if settings.takes_samples or outline.sound:
-        examples, more = general_examples(data, settings, report)
+        examples, more = general_examples(data, settings, progress)
         rows, noun, overlap = normal_part(examples.rows, labels), "windows", examples.gap
         blueprint = normal.outline(rows, steps_of_one=True)
         if examples.layout.features[0] == ALARM:
@@ -59,7 +56,7 @@ def train(
         notes.append(f"there are few {noun}, so the threshold is set wide; more would sharpen it")
     blueprint.meta["normal"] = labels
     centres, held_out = normal.fit(blueprint, rows, settings, overlap)
-    report(1)
+    progress(1)
     alarm = (
         f"from an anomaly score of 100, which about {100 * settings.false_alarms:g}% of normal "
         f"{noun} reach\nset on held-out {held_out}; --false-alarms changes it"

@@ -40,13 +40,11 @@ def tableless(rows: Dataset, inputs: list[Input], classes: tuple[str, ...]) -> B
         columns=rows.columns,
         classes=classes,
         inputs=inputs,
-        tests=None,
         values=np.zeros((0, len(classes)), np.int32),
         bits=8,
         bias=np.zeros(len(classes)),
         nats_per_unit=NATS_PER_UNIT,
         spare_classes=0,
-        plain_tables=0,
     )
 
 

@@ -1,12 +1,13 @@
 """The rows to train on: each take as recorded, its altered copies, and background."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from tinybayes.dataset import UNLABELLED
+from tinybayes.progress import Progress
 from tinybayes.signal.events import detect
 from tinybayes.signal.runs import Run, Take
 from tinybayes.signal.takes import EventPlan
@@ -44,9 +45,7 @@ class Examples:
         return Examples(self.sources, *(field[rows] for field in fields))
 
 
-def collect(
-    plan: EventPlan, material: Material, seed: int, progress: Callable[[float], None]
-) -> Examples:
+def collect(plan: EventPlan, material: Material, seed: int, progress: Progress) -> Examples:
     takes = [take for take in thinned(material.takes) if len(take.steps) >= plan.pooled]
     studied = frames_of(plan, takes[:: -(-len(takes) // MOST_STUDIED)])
     copier = Copier(plan, studied, seed)

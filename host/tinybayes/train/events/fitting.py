@@ -1,10 +1,9 @@
 """Fits an event model to some of the examples: first the mix, then the tables."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from tinybayes.dataset import UNLABELLED, Dataset
-from tinybayes.model.blueprint import Blueprint
+from tinybayes.progress import Progress
 from tinybayes.settings import Settings
 from tinybayes.signal.events import as_rows
 from tinybayes.signal.takes import EventPlan
@@ -12,7 +11,7 @@ from tinybayes.train import trainer as training
 from tinybayes.train.events.examples import Examples
 from tinybayes.train.events.material import Material
 from tinybayes.train.events.mixing import with_mix
-from tinybayes.train.grouped.inputs import Spread
+from tinybayes.train.fit import Fit
 from tinybayes.train.trainer import Trained
 from ubayes.signal.takes import ZERO
 
@@ -34,7 +33,7 @@ def fit(
     examples: Examples,
     material: Material,
     settings: Settings,
-    progress: Callable[[float], None],
+    progress: Progress,
     mixed: bool,
     accuracy: float | None = None,
     leeway: float = 1,
@@ -48,12 +47,8 @@ def fit(
     rows = replace(rows, groups=known.source)
     sections = plan.sections()
 
-    def amend(blueprint: Blueprint, rows: Dataset) -> Dataset:
-        if blueprint.tests is not None and not plan.hop:
-            # The unknown flag and taught classes use the features that no table tests too.
-            read = {spec.column for spec in blueprint.inputs}
-            unread = (j for j in range(len(rows.columns)) if j not in read)
-            blueprint.inputs += [Spread.of(rows.values[:, j]).grid(j) for j in unread]
+    def amend(fit: Fit, rows: Dataset) -> Dataset:
+        blueprint = fit.blueprint
         blueprint.columns, blueprint.width = material.outline.columns, len(rows.columns)
         blueprint.sections |= sections
         blueprint.meta |= {"accuracy": accuracy, "leeway": round(leeway, 2)}

@@ -1,13 +1,14 @@
 """From takes, or a labelled stream, to a model that answers once for each event."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from tinybayes.dataset import Dataset
 from tinybayes.errors import TinybayesError
+from tinybayes.progress import Progress, stages, unseen
 from tinybayes.settings import Settings
 from tinybayes.train.events import summary
 from tinybayes.train.events.examples import collect, needs_noises
@@ -25,7 +26,7 @@ def train(
     outline: Dataset,
     parts: Iterable[Dataset],
     settings: Settings,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = unseen,
 ) -> Trained:
     """`parts` are batches of samples with the columns and classes of `outline`.
 
@@ -37,19 +38,14 @@ def train(
     if needs_noises(plan):
         material = material.with_background_class()
     choices = mixings(plan, material)
-    stages, numbers = FOLDS * len(choices) + 2, itertools.count()
-
-    def next_stage() -> Callable[[float], None]:
-        number = next(numbers)
-        return lambda done: progress((number + done) / stages) if progress else None
-
-    examples = collect(plan, material, settings.seed, next_stage())
+    stage = iter(stages(progress, FOLDS * len(choices) + 2))
+    examples = collect(plan, material, settings.seed, next(stage))
     folds = folds_of(examples, material, settings.seed)
     measured, stream_lines, leeway, mixed = None, [], 1.0, choices[0]
     if folds.splits:
         trials = {choice: Trial(examples, material, folds) for choice in choices}
         for (choice, trial), fold in itertools.product(trials.items(), range(len(folds.splits))):
-            trained = fit(plan, trial.known(fold), material, settings, next_stage(), choice)
+            trained = fit(plan, trial.known(fold), material, settings, next(stage), choice)
             trial.test(fold, trained.model)
         mixed = max(choices, key=lambda choice: trials[choice].merit() + CLEAR_WIN * choice)
         trial = trials[mixed]
@@ -58,7 +54,7 @@ def train(
         leeway = trial.leeway(settings.false_alarms)
         stream_lines = summary.listening(trial.hits(trial.runs, plan.sure), material.rate_hz)
     accuracy = measured.share if measured else None
-    trained = fit(plan, examples, material, settings, next_stage(), mixed, accuracy, leeway)
+    trained = fit(plan, examples, material, settings, next(stage), mixed, accuracy, leeway)
     lines = {"Takes": summary.takes(material), "Events": summary.cutting(plan) + stream_lines}
     facts = {heading: "\n".join(text) for heading, text in lines.items()}
     notes = summary.notes(material) + list(folds.caveats if measured else ())

@@ -1,6 +1,6 @@
 """The default model: count tables whose cells are the outcomes of a few tests."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +8,14 @@ import numpy as np
 from tinybayes.dataset import Dataset
 from tinybayes.model.blueprint import Blueprint
 from tinybayes.model.cells import encode
+from tinybayes.progress import Progress, unseen
 from tinybayes.settings import Settings
 from tinybayes.train.fit import Fit
+from tinybayes.train.grouped import spare
 from tinybayes.train.grouped.chosen import Coded, Examples, Structure, keep_tested
+from tinybayes.train.grouped.inputs import Spread
 from tinybayes.train.grouped.search import ROUGH, THOROUGH
-from tinybayes.train.grouped.shape import BITS, FULL, choose_shape, sizes
+from tinybayes.train.grouped.shape import BITS, FULL, ample_bytes, choose_shape, sizes
 from tinybayes.train.sampling import sample
 
 # A few kilobytes learn no more from more rows than this. Wide rows are cut further, for memory.
@@ -77,7 +80,7 @@ class Trials:
 def fit(
     dataset: Dataset,
     settings: Settings,
-    progress: Callable[[float], None] = lambda _: None,
+    progress: Progress = unseen,
     recipe: Recipe | None = None,
     trials: Trials | None = None,
 ) -> Fit:
@@ -99,6 +102,9 @@ def fit(
     cells = np.zeros((shape.tables << shape.depth, len(rows.classes)), np.int32)
     cells[:, examples.live] = whole.reshape(len(cells), -1)
     inputs, tests = keep_tested(coded.inputs, structure.tests)
+    if settings.events:  # The unknown flag and taught classes use the untested features too.
+        untested = sorted({*range(len(rows.columns))} - {spec.column for spec in inputs})
+        inputs += [Spread.of(dataset.values[:, j]).grid(j) for j in untested]
     blueprint = Blueprint(
         label=rows.label,
         columns=rows.columns,
@@ -118,4 +124,6 @@ def fit(
             values, structure.locate(encode(coded.inputs, new.values).codes)
         ),
         f"grouped: {shape.tables} tables of {shape.depth} tests, {BITS} bits per value",
+        ample_bytes(len(rows.columns), len(rows.classes)),
+        add_spare_tables=partial(spare.add_tables, blueprint),
     )

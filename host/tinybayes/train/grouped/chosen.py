@@ -1,7 +1,6 @@
 """Inputs and tests chosen on some rows, to which values can then be fitted."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from tinybayes.dataset import Dataset
 from tinybayes.errors import TinybayesError
 from tinybayes.model.cells import Input, Test, encode, outcome
+from tinybayes.progress import Progress, unseen
 from tinybayes.settings import Settings
 from tinybayes.train.grouped import copies
 from tinybayes.train.grouped.inputs import choose_inputs
@@ -76,7 +76,7 @@ class Structure:
         shape: Shape,
         effort: Effort,
         penalty: float,
-        progress: Callable[[float], None] = lambda _: None,
+        progress: Progress = unseen,
     ) -> None:
         self.examples = examples
         inputs, codes, truth = examples.inputs, examples.codes, examples.truth

@@ -1,11 +1,11 @@
 """Chooses each table's tests against the errors of the tables before it."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from tinybayes.model.cells import Input, Test
+from tinybayes.progress import Progress
 from tinybayes.train.grouped.candidates import Candidates, Pool
 from tinybayes.train.grouped.shape import Shape
 from tinybayes.train.grouped.values import Tables, softmax
@@ -59,7 +59,7 @@ class Search:
         self.effort = effort
 
     def run(
-        self, penalty: float, progress: Callable[[float], None]
+        self, penalty: float, progress: Progress
     ) -> tuple[list[list[Test]], np.ndarray, np.ndarray]:
         """Each table's tests, each row's cells, and rough values."""
         count, depth, _ = self.shape

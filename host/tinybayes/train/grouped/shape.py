@@ -20,6 +20,8 @@ FEW_ROWS = 1000
 # Shallower tables are better than fewer than this, or fewer than there are classes.
 ENOUGH_TABLES = 16
 EVENT_DEPTH = 2
+INPUTS_PART = 5  # Inputs get at most one byte in so many.
+AMPLE_CELLS_PER_CLASS = 14
 
 # What a generated kernel spends, in cycles of a Cortex-M0+, and what each size allows it.
 TEST_CYCLES, TABLE_CYCLES, EIGHT_CLASSES_CYCLES = 15, 12, 22
@@ -39,18 +41,25 @@ def sizes(rows: int, budget: int) -> list[int]:
     return [QUICK, FULL] if rows >= FEW_ROWS and not larger else [FULL, *larger]
 
 
+def table_bytes(classes: int, depth: int) -> int:
+    return 1 + depth * TEST_BYTES + (cell_bytes(classes, BITS) << depth)
+
+
+def ample_bytes(columns: int, classes: int) -> int:
+    """The tables share their cells among the columns, but inputs get only a part of the bytes."""
+    cells = classes * AMPLE_CELLS_PER_CLASS * cell_bytes(classes, BITS)
+    return max(INPUTS_PART * INPUT_BYTES * columns, cells)
+
+
 def choose_shape(rows: Dataset, offered: list[Input], settings: Settings, size: int) -> Shape:
     count, classes = len(rows), len(rows.classes)
 
-    def table_bytes(depth: int) -> int:
-        return 1 + depth * TEST_BYTES + (cell_bytes(classes, BITS) << depth)
-
     room = settings.budget - overhead_bytes(rows.classes)
     room -= sum(spec.size - INPUT_BYTES for spec in offered)  # Their edges
-    spare = room - table_bytes(1)
+    spare = room - table_bytes(classes, 1)
     if spare < INPUT_BYTES:
         raise BudgetError(settings.budget - spare + INPUT_BYTES)
-    inputs = min(len(offered), MAX_INPUTS, max(1, spare // 5 // INPUT_BYTES))
+    inputs = min(len(offered), MAX_INPUTS, max(1, spare // INPUTS_PART // INPUT_BYTES))
     # Few rows still get a full set of tables: lessons can fill cells, but cannot add tests.
     shallow = count < 300 and settings.budget < FULL_BUDGET // 2
     depth = 3 if shallow else 4 if count < 1500 else 5 if classes > 2 else 6
@@ -71,12 +80,12 @@ def choose_shape(rows: Dataset, offered: list[Input], settings: Settings, size: 
         depth, cycles, inputs = EVENT_DEPTH, 2 * FULL_CYCLES, min(len(rows.columns), MAX_INPUTS)
     room -= inputs * INPUT_BYTES
     # Tables of one test cannot see how inputs interact, so they are a last resort.
-    while depth > 1 and room // table_bytes(depth) < (enough if depth > 2 else 2):
+    while depth > 1 and room // table_bytes(classes, depth) < (enough if depth > 2 else 2):
         depth -= 1
     words = -(-(classes + settings.spare_classes) // 8)
     in_time = cycles // (TABLE_CYCLES + words * EIGHT_CLASSES_CYCLES + depth * TEST_CYCLES)
     useful = min(max(in_time, enough), max(count, 8), MAX_TABLES)
-    return Shape(min(room // table_bytes(depth), useful), depth, inputs)
+    return Shape(min(room // table_bytes(classes, depth), useful), depth, inputs)
 
 
 def is_integral(values: np.ndarray) -> bool:

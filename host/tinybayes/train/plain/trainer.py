@@ -10,7 +10,8 @@ import numpy as np
 from tinybayes.dataset import UNLABELLED, Dataset
 from tinybayes.errors import TinybayesError
 from tinybayes.model import Model, bag
-from tinybayes.model.blueprint import Blueprint, check_names, overhead_bytes
+from tinybayes.model.blueprint import Blueprint, cell_bytes, check_names, overhead_bytes
+from tinybayes.model.cells import INPUT_BYTES
 from tinybayes.settings import BINNINGS, TEXT_FILTERS, VARIANCES, Settings
 from tinybayes.train import sampling
 from tinybayes.train.fit import Fit
@@ -30,6 +31,7 @@ GAUSSIAN_SAMPLE_ROWS = 10_000  # It takes only the span of its grid from them.
 BAGS_HEADER_BYTES = 6
 # Units of score in two bits of log-probability, by the bits of a value.
 SCALES = {16: 2048, 8: 24, 4: 3}
+AMPLE_CELLS = 13  # For a column
 EM_ROUNDS = 10
 # A class this much less likely than the best gets no share of an unlabelled row.
 EM_LEAST_SHARE = 0.02
@@ -64,7 +66,9 @@ def fit(dataset: Dataset, settings: Settings) -> Fit:
     kinds = Counter(column_kinds(dataset.columns, settings))
     named = ", ".join(f"{kind} ({n} column{'s' * (n != 1)})" for kind, n in kinds.most_common())
     description = f"{next(iter(kinds)) if len(kinds) == 1 else named}: {model.bits} bits per value"
-    return Fit(quantize(model, dataset, settings), model.scores, description)
+    column_bytes = INPUT_BYTES + AMPLE_CELLS * cell_bytes(len(dataset.classes), 4)
+    blueprint, ample = quantize(model, dataset, settings), len(dataset.columns) * column_bytes
+    return Fit(blueprint, model.scores, description, ample, used_unlabelled=settings.em)
 
 
 def check_settings(settings: Settings) -> None:
@@ -233,7 +237,6 @@ def counted(model: FloatModel, dataset: Dataset, settings: Settings, scale: int)
         columns=dataset.columns,
         classes=dataset.classes,
         inputs=[spec for table in tables for spec in table.inputs],
-        tests=None,
         values=np.zeros((sum(len(table.counts) for table in tables), classes), np.uint16),
         bits=model.bits,
         bias=np.zeros(classes),

@@ -9,6 +9,7 @@ import numpy as np
 from tinybayes.data import Training
 from tinybayes.dataset import UNLABELLED, Column, Dataset
 from tinybayes.errors import TinybayesError
+from tinybayes.progress import Progress, unseen
 from tinybayes.signal.plan import Layout
 from tinybayes.signal.recordings import run_bounds
 from tinybayes.signal.windowing import cut, feature_columns
@@ -93,7 +94,7 @@ class Source:
         self,
         layout: Layout,
         gains: tuple[float, ...] = GAINS,
-        progress: Callable[[float], None] = lambda _: None,
+        progress: Progress = unseen,
     ) -> Examples:
         self.check_fits(layout.window)
         total = int(self.runs[0].sum())

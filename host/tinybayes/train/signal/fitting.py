@@ -1,6 +1,6 @@
 """Fits a model to windows: chooses features, trains on them, and keeps those that it uses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,12 +8,13 @@ import numpy as np
 from tinybayes.dataset import Column, Dataset
 from tinybayes.errors import BudgetError, TinybayesError
 from tinybayes.model.blueprint import Blueprint
-from tinybayes.model.cells import INPUT_BYTES
+from tinybayes.progress import Progress
 from tinybayes.settings import Settings
 from tinybayes.signal.plan import Feature, Layout
 from tinybayes.train import trainer as training
+from tinybayes.train.fit import Fit
 from tinybayes.train.kept import reserved_bytes
-from tinybayes.train.signal import general
+from tinybayes.train.signal import spare as spares
 from tinybayes.train.signal.discriminants import blend_count, fit_blends, widened
 from tinybayes.train.signal.examples import Examples
 from tinybayes.train.signal.selection import choose_features
@@ -40,14 +41,14 @@ class WindowFitter:
     settings: Settings
     blended: bool  # Whether the tables read blends of many features, or a few as they are
     accuracy: float | None  # As validated, for the model to carry.
-    progress: Callable[[float], None]
+    progress: Progress
 
     def fit(self) -> tuple[Trained, Layout]:
         """A model, and the examples' layout with only the features that it takes."""
         rows, settings = self.examples.rows, self.settings
         offered = features_worth_offering(self.examples, settings.seed)
-        spare = general.general_features(self.examples.layout, rows)
-        count, tables = general.share_of_budget(len(spare), settings, len(rows.classes))
+        spare = spares.features_for(self.examples.layout, rows)
+        count, tables = spares.share_of_budget(len(spare), settings, len(rows.classes))
         try:
             return self.fit_on(
                 self.draft(offered, spare[:count], settings.budget), spare[:count], tables
@@ -82,16 +83,17 @@ class WindowFitter:
             shown = draft.columns_of([feature for feature in draft.features if feature != ALARM])
         layout = draft
 
-        def amend(blueprint: Blueprint, _: Dataset) -> Dataset:
+        def amend(fit: Fit, _: Dataset) -> Dataset:
             nonlocal layout
+            blueprint = fit.blueprint
             blueprint.inputs = [
                 replace(spec, column=shown[spec.column]) for spec in blueprint.inputs
             ]
             watched = draft.columns_of(spare)
-            general.add_inputs(blueprint, [general.general_input(rows.values, j) for j in watched])
-            general.add_tables(blueprint, watched, tables)
+            spares.add_inputs(blueprint, [spares.input_for(rows.values, j) for j in watched])
+            fit.add_spare_tables(watched, tables)
             if ALARM in draft.features:
-                general.add_inputs(blueprint, [general.alarm_input(draft.features.index(ALARM))])
+                spares.add_inputs(blueprint, [spares.alarm_input(draft.features.index(ALARM))])
             layout = draft if draft.blends else without_unread(draft, blueprint)
             kept = self.examples.rows_for(layout, self.channels)
             blueprint.columns, blueprint.width = self.channels, layout.width
@@ -105,8 +107,8 @@ class WindowFitter:
                 blueprint.meta["usual"] = usual.round(1).tolist()
             return kept
 
-        reserved = draft.keeping(draft.features).size + INPUT_BYTES * (len(spare) + 1)
-        reserved += tables * general.table_bytes(len(rows.classes))
+        reserved = draft.keeping(draft.features).size
+        reserved += spares.reserved_bytes(len(spare), tables, len(rows.classes))
         # The unknown flag watches inputs that the tables are not shown.
         narrowed, settings = narrow(rows, shown), self.settings
         if draft.blends and settings.kind == "auto":

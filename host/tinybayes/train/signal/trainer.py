@@ -1,15 +1,14 @@
 """From labelled samples to a model that takes samples."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
 from tinybayes.data import Training
 from tinybayes.dataset import Dataset
 from tinybayes.errors import BudgetError
+from tinybayes.progress import Progress, part, stages, unseen
 from tinybayes.settings import Settings
 from tinybayes.signal.plan import Layout
 from tinybayes.signal.quantities import describe_window
@@ -19,7 +18,6 @@ from tinybayes.train.signal.planning import Planner
 from tinybayes.train.signal.trials import choose_window, clearly_better, windows_to_try
 from tinybayes.train.trainer import Trained, on_one_thread
 
-Progress = Callable[[float], None]
 # How far along training is once it has its window, and then its examples.
 CHOSEN, CUT = 0.25, 0.5
 
@@ -28,21 +26,19 @@ CHOSEN, CUT = 0.25, 0.5
 def train(
     samples: Dataset | Training,
     settings: Settings,
-    progress: Progress | None = None,
+    progress: Progress = unseen,
     validate: bool = True,
 ) -> Trained:
     """Train on consecutive samples, whose `groups` are recordings, and validate by recording."""
-
-    def between(start: float, end: float) -> Progress:
-        return lambda done: progress(start + done * (end - start)) if progress else None
-
     source = Source.of(samples)
     planner = Planner(source, settings)
     window = settings.window
     if not isinstance(window, int):
         windows = windows_to_try(source, planner.rate_hz)
-        window = choose_window(source, windows, planner.layout, settings.seed, between(0, CHOSEN))
-    examples = source.examples(planner.layout(window), progress=between(CHOSEN, CUT))
+        window = choose_window(
+            source, windows, planner.layout, settings.seed, part(progress, 0, CHOSEN)
+        )
+    examples = source.examples(planner.layout(window), progress=part(progress, CHOSEN, CUT))
     channels = source.outline.columns
     examples = (people := examples.by_person()) or examples
     folds = examples.folds(settings.seed)
@@ -51,13 +47,12 @@ def train(
     # Sound is always blended. For other samples, held-out recordings decide if the kind is open.
     ways = [True] if source.outline.sound else [False, True][: 1 + (settings.kind == "auto")]
     splits = folds.splits if validate or len(ways) > 1 else []
-    stages = pairwise(np.linspace(CUT, 1, len(ways) * len(splits) + 2))
+    stage = iter(stages(part(progress, CUT, 1), len(ways) * len(splits) + 1))
 
     def fit(
         known: Examples, blended: bool, accuracy: float | None = None
     ) -> tuple[Trained, Layout]:
-        advance = between(*next(stages))
-        return WindowFitter(known, channels, settings, blended, accuracy, advance).fit()
+        return WindowFitter(known, channels, settings, blended, accuracy, next(stage)).fit()
 
     def guess(known: np.ndarray, held: np.ndarray, blended: bool) -> np.ndarray:
         # Each fold chooses its own features, or the choice would have seen held-out windows.

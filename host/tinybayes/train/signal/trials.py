@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from tinybayes.progress import Progress
 from tinybayes.signal.plan import Feature, Layout
 from tinybayes.train.signal.discriminants import guess
 from tinybayes.train.signal.examples import Examples, Source
@@ -73,7 +74,7 @@ def choose_window(
     windows: Sequence[int],
     layout_for: Callable[[int], Layout],
     seed: int,
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> int:
     """The shortest window that does nearly as well as any."""
     shares = {}

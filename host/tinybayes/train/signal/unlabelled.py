@@ -1,12 +1,13 @@
 """Features for a model that has no labels to choose by: level, spread and spectrum, everywhere."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tinybayes.data import Training
 from tinybayes.dataset import Column, Dataset
 from tinybayes.model.blueprint import Blueprint
+from tinybayes.progress import Progress, unseen
 from tinybayes.settings import Settings
 from tinybayes.signal.framing import Channel, Framing
 from tinybayes.signal.plan import Feature, Layout
@@ -53,7 +54,7 @@ def motion_candidates(framing: Framing, window: int, hop: int) -> Layout:
 def general_examples(
     samples: Dataset | Training,
     settings: Settings,
-    progress: Callable[[float], None] = lambda _: None,
+    progress: Progress = unseen,
 ) -> tuple[Examples, list[str]]:
     """The labelled samples' windows, at the gain that they were recorded at; and notes."""
     source = Source.of(samples)

@@ -5,22 +5,22 @@ from itertools import compress
 import numpy as np
 
 from tinybayes.dataset import Dataset
-from tinybayes.model.blueprint import Blueprint, cell_bytes
-from tinybayes.model.cells import INPUT_BYTES, TEST_BYTES, Input, Test
+from tinybayes.model.blueprint import Blueprint
+from tinybayes.model.cells import INPUT_BYTES, Input
 from tinybayes.settings import Settings
 from tinybayes.signal.plan import Feature, Layout
+from tinybayes.train.grouped.shape import table_bytes
+from tinybayes.train.grouped.spare import DEPTH
 from tinybayes.train.signal.candidates import spectra_of
-from ubayes.format import AT_LEAST
 from ubayes.signal import features as op
 
 MOST_FEATURES = 18
 TABLES = 12
-DEPTH = 3
 BUDGET_SHARE = 0.25  # At most; a small budget gets fewer tables, or none.
 CODES = 64
 
 
-def general_features(layout: Layout, rows: Dataset) -> list[Feature]:
+def features_for(layout: Layout, rows: Dataset) -> list[Feature]:
     """The level, spread and pace of each channel, short of any that is dead or constant.
 
     For sound: the shape of the spectrum, and how much and how fast the loudness changes.
@@ -40,30 +40,30 @@ def general_features(layout: Layout, rows: Dataset) -> list[Feature]:
     return [feature for feature in features if feature in varying][:MOST_FEATURES]
 
 
-def table_bytes(classes: int) -> int:
-    """The most that one general table adds to a model."""
-    return 1 + DEPTH * TEST_BYTES + (cell_bytes(classes, 4) << DEPTH)
-
-
 def share_of_budget(features: int, settings: Settings, classes: int) -> tuple[int, int]:
-    """How many general features, and how many tables on them, the budget has room for."""
+    """How many spare features, and how many tables on them, the budget has room for."""
     feature_bytes = (INPUT_BYTES + len(Feature._fields)) * features
     room = int(settings.budget * BUDGET_SHARE) - feature_bytes
-    tables = min(TABLES, max(0, room // table_bytes(classes))) if settings.spare_classes else 0
+    tables = (
+        min(TABLES, max(0, room // table_bytes(classes, DEPTH))) if settings.spare_classes else 0
+    )
     return features * (room >= 0), tables
+
+
+def reserved_bytes(features: int, tables: int, classes: int) -> int:
+    """The most that their inputs and tables add to a model, with the alarm's input."""
+    return INPUT_BYTES * (features + 1) + tables * table_bytes(classes, DEPTH)
 
 
 def add_inputs(blueprint: Blueprint, inputs: list[Input]) -> None:
     """Append inputs that no table reads, for columns that have none. Kept rows hold them too."""
     if "BAGS" in blueprint.sections:
         return  # Every input after the tables' would be taken for an amount.
-    if blueprint.tests is None and blueprint.plain_tables is None:
-        blueprint.plain_tables = len(blueprint.inputs)
     read = {spec.column for spec in blueprint.inputs}
     blueprint.inputs += [spec for spec in inputs if spec.column not in read]
 
 
-def general_input(values: np.ndarray, column: int) -> Input:
+def input_for(values: np.ndarray, column: int) -> Input:
     seen = float(values[:, column].min()), float(values[:, column].max())
     return Input.grid(column, seen, seen, CODES, 0)
 
@@ -71,22 +71,3 @@ def general_input(values: np.ndarray, column: int) -> Input:
 def alarm_input(column: int) -> Input:
     """Far out of range unless it is zero."""
     return Input(column, reach=0, exponent=0, low=0, top=0, fill=0)
-
-
-def add_tables(blueprint: Blueprint, columns: list[int], count: int) -> None:
-    """Append tables that test the given columns and favour no class, for a new one to learn in."""
-    if blueprint.tests is None or not count:
-        return
-    inputs = [j for j, spec in enumerate(blueprint.inputs) if spec.column in columns and spec.top]
-    if not inputs:
-        return
-    # Each input's thresholds are spread evenly over its range, and dealt out among the tables.
-    turns = np.arange(count * DEPTH)
-    rounds = -(-len(turns) // len(inputs))
-    tests = []
-    for turn in np.random.default_rng(0).permutation(turns).tolist():
-        j = inputs[turn % len(inputs)]
-        share = (turn // len(inputs) + 1) / (rounds + 1)
-        tests.append(Test(AT_LEAST, j, 0, max(1, round(share * blueprint.inputs[j].top))))
-    blueprint.tests = blueprint.tests + [tests[t::count] for t in range(count)]
-    blueprint.values = np.pad(blueprint.values, ((0, count << DEPTH), (0, 0)))
