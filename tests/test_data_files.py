@@ -280,7 +280,7 @@ def test_an_inch_mark_is_no_quote(read):
 
 def test_short_lines_are_reported(read):
     found = read("".join(LINES[:4]) + "1.5,20\n" + "".join(LINES[4:]))
-    assert "from row 5, have too few cells" in found.notes[0]
+    assert "too few cells in 1 line, from row 5" in found.notes[0]
     assert found.dataset.labels[3] == -1
 
 

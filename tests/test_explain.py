@@ -15,6 +15,7 @@ from tinybayes.data.thinning import gather
 from tinybayes.inspect.evaluation import scored
 from tinybayes.inspect.explain import explainer_for, naming
 from tinybayes.inspect.explain.grouped import shapley
+from tinybayes.inspect.explain.strangeness import Comparer
 from tinybayes.model import Model
 from tinybayes.settings import Settings
 from tinybayes.train import kept
@@ -242,3 +243,28 @@ def test_an_event_is_explained_in_the_sensors_units():
     assert (
         seconds / 3 < float(values["duration, weighted by activity"].removesuffix(" s")) <= seconds
     )
+
+
+def test_an_unknown_event_is_traced_to_the_channel_that_is_off():
+    model, random = made.model_of("gestures"), np.random.default_rng(5)
+    take = made.gesture(made.TRAINED[0], random)
+    take[:, 1] += 3 * np.sin(np.linspace(0, np.pi, len(take))) * (-1) ** np.arange(len(take))
+    predictions, rows, _ = scored(model, made.dataset([(take, made.TRAINED[0])]))
+    differences = Comparer(model).finding(predictions, rows, 0, 1).differences
+    assert predictions.unknown[0] and differences[0].name.startswith("y ")
+    assert not any("pattern" in each.name for each in differences)
+    assert sum(each.share for each in differences) == pytest.approx(1)
+
+
+def test_a_blank_event_model_is_explained_in_the_sensors_units(tmp_path):
+    take, rows = made.gesture("wave", np.random.default_rng(5)), tmp_path / "wave.csv"
+    np.savetxt(rows, take, delimiter=",", header="x,y,z", comments="")
+    model, channels = tmp_path / "m.bayes", [f"--column={name}" for name in made.CHANNELS]
+    assert "--label-files" in run("train", rows, "--events", "-o", model, status=1)
+    run("init", *channels, "--events", "--rate", made.RATE_HZ, "-o", model)
+    run("learn", model, rows, "--label-files")
+    said = run("explain", model)
+    spreads = np.abs(take - take.mean(axis=0)).mean(axis=0)
+    shown = re.search(rf"{made.CHANNELS[spreads.argmax()]} spread +([\d.]+)\n", said)
+    assert float(shown[1]) == pytest.approx(spreads.max(), rel=0.4)
+    assert "x mean" not in said and "beyond ±128" in said

@@ -133,7 +133,7 @@ def test_side_files_are_skipped_with_a_note(model):
         save(f"{name}/Annotation.csv")
     found = read(*TWO)
     assert_holds_both(found, rate=50)
-    assert "skipped 10 file(s)" in found.notes[0] and "device.csv" in found.notes[0]
+    assert "skipped 10 files" in found.notes[0] and "device.csv" in found.notes[0]
     assert evaluate(f"{model} wave")["confusion"] == [[0, 0], [0, 3]]
 
 
@@ -232,9 +232,9 @@ def test_short_takes_are_counted_and_named_and_stop_nothing(model):
     shutil.copy(model, "m.bayes")
     for command in ("eval m.bayes test", "predict m.bayes test", "learn m.bayes test"):
         notes = run(command).stderr
-        assert "2 short take(s)" in notes and str(Path("test/wave/1.csv")) in notes
+        assert "2 short takes" in notes and str(Path("test/wave/1.csv")) in notes
     assert evaluate(f"{model} test")["rows"] == 8
-    assert any("2 short take(s)" in note for note in read("test", window=16).notes)
+    assert any("2 short takes" in note for note in read("test", window=16).notes)
     assert "1.csv" in run(f"eval {model} test/wave/1.csv", status=1).stderr
 
 
@@ -443,7 +443,7 @@ def test_a_garbled_line_is_left_out_and_ends_no_take(form, stream):
         save(f"{name}.csv", rows[:30], rows[3] + rows[4], rows[30:])
     found = read("idle.csv", "wave.csv", stream=stream)
     assert_holds_both(found)
-    assert "left out 1 garbled line(s), from row 31" in found.notes[0]
+    assert "left out 1 garbled line, from row 31" in found.notes[0]
 
 
 def test_lost_samples_do_not_change_the_rate():

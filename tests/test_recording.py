@@ -75,7 +75,7 @@ def test_damaged_lines_and_gaps_among_the_samples_are_reported(record):
     lines = [b"clock_us:%d,x:1\n" % (20000 * i) for i in [*range(20), *range(30, 40)]]
     lines[5] = b"clock_us:10\xff\n"
     output = record(lines).output
-    assert "left out 1 line" in output and "about 10 samples were dropped" in output
+    assert "left out 1 garbled line" in output and "about 10 samples were dropped" in output
 
 
 @pytest.mark.parametrize("rate", [1, 50])
@@ -226,7 +226,8 @@ def test_monitor_shows_logs_teaches_and_reports_a_slow_sensor(tmp_path):
     ) as process:
         warning = next(line for line in process.stdout if "Warning" in line)
         assert "trained at 500 Hz" in warning
-        assert "Learned this as =new" in process.communicate("4q")[0]
+        said = process.communicate("4q")[0]
+        assert "Learned this as =new" in said and "tinybayes pull" in said.splitlines()[-1]
     assert process.returncode == 0
     assert rows_of(tmp_path / "log.csv")[0]["class"] in model.classes
     assert Model.read(tmp_path / "board/model.bayes").classes[-1] == "=new"

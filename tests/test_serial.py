@@ -46,7 +46,7 @@ def stream_model(window=16, hop=8):
     order = np.argsort(rows.labels, kind="stable")
     rows = replace(rows.take(order), groups=rows.labels[order])
     settings = Settings(kind="binned", window=window, hop=hop, rate_hz=500)
-    return rows, streams.train(rows, settings, None).model
+    return rows, streams.train(rows, settings).model
 
 
 def pc_replies(model, rows):

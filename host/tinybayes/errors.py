@@ -7,6 +7,11 @@ class TinybayesError(ValueError):
     """An expected failure. Its message is one line that names the cause and, if any, the remedy."""
 
 
+def check_range(name: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise TinybayesError(f"{name} must be from {least} to {most}, not {value}")
+
+
 class BudgetError(TinybayesError):
     def __init__(self, needed: int) -> None:
         super().__init__(needed)

@@ -13,7 +13,7 @@ from tinybayes.api.state import Batch
 from tinybayes.dataset import UNLABELLED, Dataset
 from tinybayes.errors import TinybayesError
 from tinybayes.settings import Settings
-from tinybayes.train.anomaly.normal import NORMAL
+from tinybayes_board import NORMAL
 from ubayes.kept import UNKNOWN
 
 

@@ -13,12 +13,13 @@ from scipy import sparse
 from tinybayes import data
 from tinybayes.api import arguments
 from tinybayes.data.cells import NO_NAME, bare_name
-from tinybayes.data.header import Header, listed
+from tinybayes.data.header import Header
 from tinybayes.data.sources import Source
 from tinybayes.data.table import FrameTable, default_name, unused_name
 from tinybayes.dataset import UNLABELLED, Column, ColumnKind, Dataset
 from tinybayes.errors import TinybayesError
 from tinybayes.limits import MAX_COLUMNS
+from tinybayes.wording import listed
 from tinybayes_board.values import is_missing, native
 from ubayes.rows import category_name
 

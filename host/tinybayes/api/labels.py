@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tinybayes.data.header import listed
 from tinybayes.data.names import Names
 from tinybayes.model import Model
 from tinybayes.model.blueprint import assemble
+from tinybayes.wording import listed
 
 TRUTHS = {"false": False, "true": True}
 

@@ -111,13 +111,7 @@ def for_training(
 ) -> data.Training:
     """With separate recordings, `groups` are who made each."""
     paths = paths_in(X)
-    options = data.Options(
-        types=types,
-        stream=settings.takes_samples,
-        rate_hz=settings.rate_hz,
-        unlabelled=settings.anomaly,
-        window=None if settings.window == "auto" else settings.window,
-    )
+    options = data.Options(types=types).suiting(settings)
     if not paths:
         frame, options = to_frame(X, y, groups, name_of, options)
         if y is None and not settings.anomaly and "label" not in frame.columns:

@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from tinybayes.errors import TinybayesError
-from tinybayes.terminal import printable
+from tinybayes.terminal import columns, printable
 
 if TYPE_CHECKING:
     from tinybayes.model import Model
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 # Away from a terminal, progress is a line every so many seconds.
 QUIET_SECONDS = 15
+MOST_NOTES = 20
 SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\n"}
 DECIMALS = {"point": ".", "comma": ","}
 
@@ -187,17 +188,21 @@ def connect(port: str, model: "Model") -> Iterator["Client"]:
         yield board
 
 
-def show_notes(notes: Iterable[str], most: int = 20) -> None:
+def show_notes(notes: Iterable[str]) -> None:
     lines = list(dict.fromkeys(notes))
-    for line in lines[:most]:
+    for line in lines[:MOST_NOTES]:
         click.echo(f"Note: {printable(line)}", err=True)
-    if len(lines) > most:
-        click.echo(f"Note: and {len(lines) - most} more notes", err=True)
+    if len(lines) > MOST_NOTES:
+        click.echo(f"Note: and {len(lines) - MOST_NOTES} more notes", err=True)
 
 
 def show_fact(heading: str, *lines: str) -> None:
     for at, line in enumerate(lines):
         click.echo(f"{'' if at else heading + ':':<9} {printable(line)}")
+
+
+def show_table(header: list[Any], rows: list[list[Any]]) -> None:
+    click.echo("\n".join(["", *columns([list(map(str, row)) for row in (header, *rows)])]))
 
 
 def show_next(*words: str | Path) -> None:
@@ -209,12 +214,3 @@ def show_next(*words: str | Path) -> None:
         return "./" * str(word).startswith("-") + word.as_posix()
 
     show_fact("Next", shlex.join(["tinybayes", *map(spelled, words)]))
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def some(names: Sequence[str], most: int = 30) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest

@@ -86,8 +86,7 @@ def fault(folder: Path) -> None:
 
 
 def trained(files: Sequence[Path], settings: Settings, source: str) -> Model:
-    options = data.Options(stream=True, rate_hz=settings.rate_hz, unlabelled=settings.anomaly)
-    model = train_on(data.read_training(files, options), settings).model
+    model = train_on(data.read_training(files, data.Options().suiting(settings)), settings).model
     say(f"Trained on {source}: a model of {model.model_bytes:,} bytes")
     return model
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tinybayes.cli import common
-from tinybayes.cli.common import counted, show_fact
+from tinybayes.cli.common import show_fact, show_table
 from tinybayes.cli.train_options import normal_option
 from tinybayes.errors import TinybayesError
-from tinybayes.terminal import columns
+from tinybayes.wording import counted, some
 
 if TYPE_CHECKING:
     from tinybayes.data import Options
@@ -69,8 +69,7 @@ def run(model: "Model", paths: Sequence[str], options: "Options", as_json: bool)
     lines = list(zip(results.get("classes", ()), results.get("confusion", ()), strict=True))
     if strangers := [name for name, line in lines[len(model.classes) :] if any(line)]:
         notes.append(
-            f"the model has no class {common.some(strangers)}, "
-            f"so those {model.unit}s count as wrong"
+            f"the model has no class {some(strangers)}, so those {model.unit}s count as wrong"
         )
     common.show_notes(notes)
     if as_json:
@@ -84,10 +83,9 @@ def run(model: "Model", paths: Sequence[str], options: "Options", as_json: bool)
 
 
 def show_accuracy(model: "Model", results: dict[str, Any]) -> None:
-    lines = [
-        f"{results['accuracy']:.1%} of {counted(results['rows'], model.unit)} "
-        f"(always guessing the commonest class gives {results['majority_accuracy']:.1%})"
-    ]
+    lines = [f"{results['accuracy']:.1%} of {counted(results['rows'], model.unit)}"]
+    if (guessing := results["majority_accuracy"]) < 1:
+        lines[0] += f" (always guessing the commonest class gives {guessing:.1%})"
     if "recording_accuracy" in results:
         voted = (
             f"{results['recording_accuracy']:.1%} of {counted(results['recordings'], 'recording')}"
@@ -131,7 +129,3 @@ def show_events(results: dict[str, Any]) -> None:
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
-
-
-def show_table(header: list[Any], rows: list[list[Any]]) -> None:
-    click.echo("\n".join(["", *columns([list(map(str, row)) for row in (header, *rows)])]))

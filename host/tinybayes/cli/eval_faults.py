@@ -10,7 +10,6 @@ from tinybayes.cli import common
 from tinybayes.cli.common import show_fact
 from tinybayes.inspect.faults import FaultEvaluation
 from tinybayes.model import Model
-from tinybayes.terminal import columns
 
 
 def run(
@@ -54,5 +53,4 @@ def run(
         for each in results["labels"]
     ]
     if table:
-        header = ["Label", "Taken as", unit.capitalize(), "Usual score", "Flagged"]
-        click.echo("\n".join(["", *columns([header, *table])]))
+        common.show_table(["Label", "Taken as", unit.capitalize(), "Usual score", "Flagged"], table)

@@ -9,6 +9,7 @@ import click
 
 from tinybayes.cli import common
 from tinybayes.errors import TinybayesError
+from tinybayes.wording import some
 
 if TYPE_CHECKING:
     from tinybayes.dataset import Dataset
@@ -80,6 +81,6 @@ def typed_row(model: "Model", values: str) -> "Dataset":
     cells = [values] if lone else next(csv.reader([" ".join(values.splitlines())])) or [""]
     if len(cells) != len(names):
         raise TinybayesError(
-            f"--values has {len(cells)} values; the model takes {len(names)}: {common.some(names)}"
+            f"--values has {len(cells)} values; the model takes {len(names)}: {some(names)}"
         )
     return data.frame_for(model, pl.DataFrame([cells], schema=names, orient="row"))

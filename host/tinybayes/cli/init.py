@@ -8,6 +8,7 @@ import click
 from tinybayes.cli import common
 from tinybayes.errors import TinybayesError
 from tinybayes.settings import Settings
+from tinybayes.wording import counted, some
 
 USUAL_CLASSES = 4
 
@@ -65,9 +66,9 @@ def command(
     each = (
         "of what is normal"
         if settings.anomaly
-        else f"for each of {common.counted(count, 'class', 'classes')}"
+        else f"for each of {counted(count, 'class', 'classes')}"
     )
-    common.show_fact("Columns", common.some(list(ranges)))
+    common.show_fact("Columns", some(list(ranges)))
     common.show_fact("Room", f"{slots} {unit} {each}")
     common.show_fact(
         "Teaching", "model.learn() in your program, tinybayes monitor or tinybayes learn"

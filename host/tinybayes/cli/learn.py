@@ -11,6 +11,7 @@ from tinybayes.cli import common
 from tinybayes.cli.common import show_fact
 from tinybayes.cli.train_options import normal_option
 from tinybayes.errors import TinybayesError
+from tinybayes.wording import counted, some
 from tinybayes_board.errors import RowRefused
 
 if TYPE_CHECKING:
@@ -158,14 +159,14 @@ def command(
     common.show_notes(
         reader.notes + [f"left out {blank:,} of the {unit}, which {reason}"] * bool(blank)
     )
-    show_fact("Undone" if unlearn else "Learned", common.counted(count, model.unit))
+    show_fact("Undone" if unlearn else "Learned", counted(count, model.unit))
     if model.detects and output:
         ready = Model.read(output).device.ready()
         show_fact(
             "Ready", "it has seen enough" if ready else f"not yet: give it more normal {unit}"
         )
     if new := [name for name in classes if name not in model.classes]:
-        show_fact("New", common.some(new))
+        show_fact("New", some(new))
     show_fact("Saved", *["on the board"] * bool(port), *[str(output)] * bool(output))
     if output and port:
         common.show_next("report", output, "-o", "report.html")

@@ -6,6 +6,7 @@ import click
 
 from tinybayes.cli import common
 from tinybayes.errors import TinybayesError
+from tinybayes.wording import some
 
 MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -33,7 +34,7 @@ def command(paths: tuple[Path, ...], start: Path | None, output: Path) -> None:
 
     merged = learning.merge(list(map(Model.read, paths)), Model.read(start) if start else None)
     merged.save(output)
-    common.show_fact("Classes", common.some(merged.classes))
+    common.show_fact("Classes", some(merged.classes))
     common.show_fact("Lessons", f"{learning.lessons(merged):,}")
     common.show_fact("Saved", str(output))
     common.show_next("flash", output)

@@ -3,6 +3,7 @@
 import csv
 import os
 import queue
+import shlex
 import sys
 import threading
 import time
@@ -16,6 +17,7 @@ import click
 
 from tinybayes.cli import board_options, common
 from tinybayes.errors import TinybayesError
+from tinybayes.wording import counted
 from tinybayes_board import NORMAL
 from tinybayes_board.errors import BoardError
 
@@ -62,9 +64,11 @@ def command(
         with keyboard() as next_key, suppress(KeyboardInterrupt):
             monitor.run(time.monotonic() + (seconds or float("inf")), next_key)
     if monitor.has_events:
-        say(f"{monitor.answers:,} event{'s' * (monitor.answers != 1)}")
+        say(counted(monitor.answers, "event"))
     elif monitor.info.classes and not monitor.answers:
         raise TinybayesError("the board reported no answer: flash the model with --sensor")
+    if monitor.has_learned:
+        say(f"Next:     tinybayes pull --port {shlex.quote(port)} -o learned.bayes")
 
 
 class Monitor:
@@ -89,6 +93,7 @@ class Monitor:
         # Any other model is silent until it has a class.
         self.is_mute = not (self.info.classes or self.has_events or self.detects)
         self.answers = self.slow = 0
+        self.has_learned = learn
         self.said: set[str] = set()
 
     def run(self, end: float, next_key: Callable[[], str]) -> None:
@@ -171,7 +176,7 @@ class Monitor:
     def teach(self, label: str) -> None:
         try:
             self.board.teach(label)
-            self.is_mute = False
+            self.is_mute, self.has_learned = False, True
             say(f"Learned this as {label}")
         except BoardError as error:
             say(f"Could not learn this as {label}: {error}")

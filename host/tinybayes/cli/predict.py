@@ -10,6 +10,7 @@ import click
 
 from tinybayes.cli import common
 from tinybayes.errors import TinybayesError
+from tinybayes.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -99,7 +100,7 @@ def command(
         notes.append(NO_EVENTS)
     common.show_notes(notes)
     if to_file:
-        count = common.counted(answers, "event" if model.section("EVNT") else model.unit)
+        count = counted(answers, "event" if model.section("EVNT") else model.unit)
         flag = "with an alarm" if model.detects else "flagged unknown"
         common.show_fact("Answered", count + f", {flagged:,} of them {flag}" * bool(flagged))
         common.show_fact("Saved", str(output))

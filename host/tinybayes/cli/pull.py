@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from tinybayes.cli import board_options, common
+from tinybayes.wording import some
 
 
 @click.command("pull")
@@ -29,7 +30,7 @@ def command(port: str, output: Path, name: str) -> None:
     with Client(port) as board:
         model = Model(board.pull(name))
     model.save(output)
-    common.show_fact("Classes", common.some(model.classes))
+    common.show_fact("Classes", some(model.classes))
     common.show_fact("Lessons", f"{lessons(model):,}")
     common.show_fact("Saved", str(output))
     common.show_next("report", output, "-o", "report.html")

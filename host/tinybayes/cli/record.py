@@ -9,6 +9,7 @@ import click
 
 from tinybayes.cli import board_options, common, record_files
 from tinybayes.errors import TinybayesError
+from tinybayes.wording import counted
 
 if TYPE_CHECKING:
     from tinybayes.cli.record_clips import Session
@@ -139,7 +140,7 @@ def summarize(session: "Session", as_takes: bool) -> None:
     clips, label = session.clips, session.label
     notes = [session.recorder.ending]
     if session.damaged:
-        notes.append(f"left out {session.damaged:,} line(s) among the samples that were no sample")
+        notes.append(f"left out {counted(session.damaged, 'garbled line')} among the samples")
     if session.dropped:
         notes.append(
             f"about {session.dropped:,} samples were dropped, as the board did not keep up: "
@@ -153,7 +154,7 @@ def summarize(session: "Session", as_takes: bool) -> None:
     if as_takes:
         lengths = sorted(clip.times[-1] for clip in clips)
         spans = " to ".join(dict.fromkeys(f"{each:.1f}" for each in (lengths[0], lengths[-1])))
-        recorded = f"{len(clips)} take{'s' * (len(clips) > 1)} of {label}{rate}, of {spans} s"
+        recorded = f"{counted(len(clips), 'take')} of {label}{rate}, of {spans} s"
     else:
         recorded = f"{sum(len(clip.values) for clip in clips):,} samples of {label}{rate}"
         recorded += f", in {len(clips)} bursts" * (len(clips) > 1)

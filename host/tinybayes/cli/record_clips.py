@@ -9,13 +9,13 @@ import numpy as np
 from tinybayes.cli import board_options, common
 from tinybayes.errors import TinybayesError
 from tinybayes.signal import repeats
+from tinybayes.signal.framing import MICROPHONE_HZ
 from tinybayes.train.events.material import sound_framing
 from tinybayes_board.client.bursts import BurstRecorder
 from tinybayes_board.client.recording import Recorder, Track
 from tinybayes_board.errors import BoardError
 
 SHOW_SECONDS = 0.1
-SLOWEST_SOUND_HZ = 4000
 BURST_SECONDS = 3  # For one take
 STILL_SECONDS = 0.5  # Of rest before the first take
 ENDED_SECONDS = 0.3  # Of rest after a take
@@ -42,7 +42,7 @@ class Clip:
     @property
     def is_sound(self) -> bool:
         one_channel = len(self.channels) == 1 and self.values.dtype == np.int16
-        return one_channel and self.rate_hz >= SLOWEST_SOUND_HZ
+        return one_channel and self.rate_hz >= MICROPHONE_HZ
 
     def takes(self) -> list["Clip"]:
         """The bursts of movement or sound that have a pause before and after."""

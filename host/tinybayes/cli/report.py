@@ -8,6 +8,7 @@ import click
 from tinybayes.cli import common
 from tinybayes.cli.train_options import normal_option
 from tinybayes.errors import TinybayesError
+from tinybayes.wording import some
 
 
 @click.command("report")
@@ -40,9 +41,7 @@ def command(
     from tinybayes.model import Model
 
     model = Model.read(model_path)
-    source = common.some(
-        [Path(path).name if path != "-" else "standard input" for path in paths], 3
-    )
+    source = some([Path(path).name if path != "-" else "standard input" for path in paths], 3)
     with common.progress("Reporting") as show:
         options = data.Options(**given)
         labelled = not model.detects

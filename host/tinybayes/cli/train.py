@@ -61,10 +61,7 @@ def command(
         raise TinybayesError("--background needs --events")
     if settings.takes_samples and given["time_of_day"]:
         raise TinybayesError("--time-of-day is for tables, not for --window or --events")
-    options = data.Options(**given, stream=settings.takes_samples, rate_hz=settings.rate_hz)
-    options = replace(options, unlabelled=settings.anomaly)
-    if isinstance(settings.window, int):
-        options = replace(options, window=settings.window)
+    options = data.Options(**given).suiting(settings)
     if like is None:
         train_new(paths, options, settings, output, details)
     elif chosen or options.columns or options.types or options.time_of_day:

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tinybayes.cli.common import show_fact, show_next, show_notes, some
+from tinybayes.cli.common import show_fact, show_next, show_notes
+from tinybayes.wording import some
 
 if TYPE_CHECKING:
     from tinybayes.model import Model

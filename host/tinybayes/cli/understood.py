@@ -3,8 +3,9 @@
 import re
 from typing import TYPE_CHECKING
 
-from tinybayes.cli.common import show_fact, show_notes, some
+from tinybayes.cli.common import show_fact, show_notes
 from tinybayes.errors import TinybayesError
+from tinybayes.wording import counted, some
 
 if TYPE_CHECKING:
     from tinybayes.data import Training
@@ -31,8 +32,8 @@ def show(read: "Training", takes_known: bool = True) -> None:
         show_fact("Rows", f"{read.rows:,}")
     if not read.options.unlabelled or len(outline.classes) > 1:
         show_fact("Label", read.label_origin)
-        counted = [f"{name} ({_amount(read, *count)})" for name, count in read.counts.items()]
-        show_fact("Classes", some(counted if takes_known else outline.classes))
+        amounts = [f"{name} ({_amount(read, *count)})" for name, count in read.counts.items()]
+        show_fact("Classes", some(amounts if takes_known else outline.classes))
     typed: dict[str, list[str]] = {}
     for column in outline.columns:
         typed.setdefault(column.kind, []).append(column.name)
@@ -53,7 +54,7 @@ def _amount(read: "Training", rows: int, takes: int) -> str:
         return f"{rows:,}"
     rate_hz = read.outline.rate_hz
     length = f"{rows / rate_hz:,.1f} s" if rate_hz else f"{rows:,} samples"
-    return f"{takes:,} take{'s' * (takes != 1)}, {length}"
+    return f"{counted(takes, 'take')}, {length}"
 
 
 def short_take_notes(read: "Training", model: "Model") -> list[str]:

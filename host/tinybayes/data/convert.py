@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from tinybayes.data.cells import as_numbers, as_text
-from tinybayes.data.header import listed
 from tinybayes.data.names import NONE, Names
 from tinybayes.data.options import Options
 from tinybayes.data.roles import Roles
@@ -19,6 +18,7 @@ from tinybayes.data.table import ROW, Table, without_empty_rows
 from tinybayes.data.takes import no_take_numbers, take_numbers
 from tinybayes.dataset import UNLABELLED, Dataset, Recording
 from tinybayes.precision import Precision
+from tinybayes.wording import listed
 
 
 class Converter:

@@ -13,6 +13,7 @@ from tinybayes.data.options import Options
 from tinybayes.data.splitting import find_separator, split_rows
 from tinybayes.data.table import LABEL_NAMES, ROW, numbered, text_frame
 from tinybayes.data.text import BLOCK, TextTable
+from tinybayes.wording import counted
 
 # What a console puts around a row, and what to keep of it: the clock of Arduino's serial monitor,
 # and the brackets of a tuple or list that MicroPython prints.
@@ -157,17 +158,16 @@ class Delimited(TextTable):
             for at in garbled:
                 del rows[at]
         if unheaded:
-            self.note(
-                f"left out {len(unheaded)} remark(s), from row {unheaded[0]}, under no heading"
-            )
+            left_out = counted(len(unheaded), "remark")
+            self.note(f"left out {left_out}, from row {unheaded[0]}, under no heading")
         # Some programs leave off the empty cells that end a line; then the last is not special.
         if last and ragged == [end] and len(rows) > 1:
             self.note(f"left out row {ragged.pop()}, which is cut short")
             del rows[end]
         if ragged:
             self.note(
-                f"{len(ragged)} line(s), from row {ragged[0]}, have too few cells, "
-                "so their last values count as missing"
+                f"too few cells in {counted(len(ragged), 'line')}, from row {ragged[0]}, "
+                "so the last values there count as missing"
             )
         self.note_remarks(remarks)
         padding = [None] * width

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from tinybayes.data.header import folded
 from tinybayes.data.options import Options
+from tinybayes_board import NORMAL
 
-NORMAL = "normal"
 MOST_NORMAL_MODES = 20
 # Folders that sort data by its use or its day, and not by class.
 BATCH = r"(train(ing)?|test(ing)?|val|validation|data(set)?|day|session|batch)[ _-]?\d*"

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from tinybayes.errors import TinybayesError
+from tinybayes.wording import listed
 
 
 def folded(name: str) -> str:
@@ -41,9 +42,3 @@ class Header:
 
 def _loose(name: str) -> str:
     return folded(re.sub(r"(?<=\w)[-_.](?=\w)", " ", name))
-
-
-def listed(names: Iterable[str], most: int = 12) -> str:
-    quoted = [repr(name[:40]) for name in names]
-    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from tinybayes.data.cells import NO_NUMBER, is_dressed_number, is_number
 from tinybayes.data.table import LABEL_NAMES, Table
+from tinybayes.wording import counted
 
 HEAD_ROWS = 300
 # Lines that are searched for a header: an ESP32 prints a dozen as it starts.
@@ -36,7 +37,7 @@ def lay_out(table: Table, head: Sequence[Row], header: bool | None) -> int:
     while top + 1 < len(rows) and _is_title(rows[top], rows[top + 1 :], width):
         top += 1
     if top:
-        table.note(f"skipped {top} line(s) above the table")
+        table.note(f"skipped {counted(top, 'line')} above the table")
     first, body = _uncommented(rows[top], width), rows[top + 1 :]
     if _lacks_row_names(first, body, width):
         first = ["", *first]

@@ -7,11 +7,11 @@ import polars as pl
 
 from tinybayes.data.convert import Converter, join
 from tinybayes.data.filenames import is_generic
-from tinybayes.data.header import Header, folded, listed
+from tinybayes.data.header import Header, folded
 from tinybayes.data.options import DEFAULTS, Options
 from tinybayes.data.profile import PROFILE_ROWS, profiles_of
 from tinybayes.data.roles import HOUR_OF_DAY, Roles, bookkeeping, hour_source
-from tinybayes.data.sound import Sound
+from tinybayes.data.sound import CHANNEL, Sound
 from tinybayes.data.sources import Paths, Source, notes_of, open_sources
 from tinybayes.data.table import LABEL_NAMES, FrameTable, Table, default_name
 from tinybayes.data.takes import at_rate, short_note, short_takes
@@ -20,6 +20,7 @@ from tinybayes.errors import TinybayesError
 from tinybayes.model import Model
 from tinybayes.progress import Progress, unseen
 from tinybayes.signal import windowing
+from tinybayes.wording import listed
 
 Batches = Iterator[tuple[pl.DataFrame, Dataset]]
 
@@ -141,11 +142,14 @@ class Reader:
         missing = [n for n in names if n in self.needed and n not in found and n not in clocks]
         if missing and table.self_naming and found.keys() & names and not self.options.stream:
             table.note(f"no row has {listed(missing)}, so that counts as missing")
+        elif missing == [CHANNEL] and self.options.stream:
+            raise table.error("is a table, and the model was trained on sound: give it WAV files")
         elif missing:
             lacking = listed(name.removesuffix(HOUR_OF_DAY) for name in missing)
             has = listed(table.names) if table.has_header else f"{len(table.names)} and no header"
             hint = "; if that is a row of data, give --no-header" * (table.has_header and not found)
-            raise table.error(f"lacks the column(s) {lacking}; it has {has}{hint}")
+            noun = "column" if len(missing) == 1 else "columns"
+            raise table.error(f"lacks the {noun} {lacking}; it has {has}{hint}")
         if self.labelled and label not in found and not self.by_file:
             raise table.error(
                 f"lacks the label column {label!r}; name it with --label, "

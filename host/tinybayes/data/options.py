@@ -1,9 +1,10 @@
 """What a user can say about data files, where the reader would otherwise decide."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tinybayes.dataset import ColumnKind
+from tinybayes.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,16 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+
+    def suiting(self, settings: Settings) -> "Options":
+        """For the job that is to be trained."""
+        return replace(
+            self,
+            stream=settings.takes_samples,
+            rate_hz=settings.rate_hz,
+            unlabelled=settings.anomaly,
+            window=settings.window if isinstance(settings.window, int) else None,
+        )
 
 
 DEFAULTS = Options()

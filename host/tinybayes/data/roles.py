@@ -25,7 +25,10 @@ UNIT_NAMES = {
     3600: "hours",
     86400: "days",
 }
-OTHER_LABELS = "give a file or folder per class, or learn what is normal with --anomaly"
+OTHER_LABELS = (
+    "give a file or folder per class (for just one, add --label-files), "
+    "or learn what is normal with --anomaly"
+)
 
 Profiles = dict[str, Profile]
 

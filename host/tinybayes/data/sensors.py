@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from tinybayes.data.filenames import BATCH, PERSON, SENSOR, Place, is_generic, without_take
-from tinybayes.data.header import listed
 from tinybayes.data.options import Options
 from tinybayes.data.profile import GROUP_NAMES, profiles_of
 from tinybayes.data.roles import bookkeeping
 from tinybayes.data.sound import Sound
 from tinybayes.data.table import LABEL_NAMES, ROW, FrameTable, Table
 from tinybayes.errors import TinybayesError
+from tinybayes.wording import listed
 
 CLOCK = "time (s)"
 MOST_SENSORS = 12

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from tinybayes.data.convert import Converter
-from tinybayes.data.header import listed
 from tinybayes.data.names import NONE
 from tinybayes.data.roles import Roles
 from tinybayes.dataset import UNLABELLED, Dataset
 from tinybayes.errors import TinybayesError
 from tinybayes.limits import MAX_CATEGORIES
+from tinybayes.wording import listed
 
 
 def _note_spellings(groups: list[list[str]], what: str, notes: list[str]) -> None:

@@ -20,15 +20,14 @@ from tinybayes.data.filenames import (
     subjects,
 )
 from tinybayes.data.formats import SUFFIXES, open_table
-from tinybayes.data.header import Header, folded, listed
 from tinybayes.data.options import Options
 from tinybayes.data.sensors import join_sensors
 from tinybayes.data.side_files import side_files
 from tinybayes.data.sound import Sound
 from tinybayes.data.table import Table
 from tinybayes.errors import TinybayesError
+from tinybayes.wording import counted, listed, some
 
-__all__ = ["Header", "folded", "listed"]
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
@@ -54,11 +53,8 @@ def open_sources(
     tables = join_sensors(readable, options, columns)
     skipped = side_files(tables | {p: error for p, error in opened.items() if p not in readable})
     if skipped:
-        rest = f" and {len(skipped) - 6:,} more" if len(skipped) > 6 else ""
-        files = ", ".join(str(place.path) for place in skipped[:6])
-        notes.append(
-            f"skipped {len(skipped):,} file(s) with no data like the others': {files}{rest}"
-        )
+        files = some((str(place.path) for place in skipped), 6)
+        notes.append(f"skipped {counted(len(skipped), 'file')} unlike the data: {files}")
     for place in skipped:
         tables.pop(place, None)
     places = [
@@ -94,7 +90,7 @@ def notes_of(sources: Sequence[Source]) -> list[str]:
         for note in table.notes:
             files[note.removeprefix(f"{table.name}: ")].append(note)
     return [
-        notes[0] + f" (and so in {len(notes) - 1:,} more file(s))" * (notes[0] != notes[-1])
+        notes[0] + f" (and so in {counted(len(notes) - 1, 'more file')})" * (notes[0] != notes[-1])
         for notes in files.values()
     ]
 

@@ -7,6 +7,7 @@ import polars as pl
 from tinybayes.data.cells import Marks, bare_name, is_number
 from tinybayes.errors import TinybayesError
 from tinybayes.limits import MAX_COLUMNS
+from tinybayes.wording import counted
 
 # Every batch ends with this column: each row's number, as a spreadsheet shows it.
 ROW = "\0row"
@@ -60,7 +61,7 @@ class Table:
 
     def note_remarks(self, rows: Sequence[int]) -> None:
         if rows:
-            self.note(f"left out {len(rows)} line(s), from row {rows[0]}, that are not data")
+            self.note(f"left out {counted(len(rows), 'line')} with no data, from row {rows[0]}")
 
     def leave_out_garbled(self, rows: Sequence[int], among: int, problem: str) -> None:
         """A few lines may be spoilt on their way. If many are, the file has been misread."""
@@ -68,7 +69,7 @@ class Table:
             raise self.error(f"row {rows[0]} {problem}")
         if rows:
             self.garbled.update(rows)
-            self.note(f"left out {len(rows)} garbled line(s), from row {rows[0]}")
+            self.note(f"left out {counted(len(rows), 'garbled line')}, from row {rows[0]}")
 
     def set_names(self, cells: Sequence[str]) -> None:
         """Name the columns, each differently."""

@@ -11,6 +11,7 @@ from tinybayes.data.cells import NO_NUMBER, is_number
 from tinybayes.data.options import Options
 from tinybayes.data.table import LABEL_NAMES, default_name, text_frame
 from tinybayes.data.text import TextTable
+from tinybayes.wording import counted
 
 # So many numbers on a line are a take, and not one sample's channels.
 WIDE = 32
@@ -43,7 +44,7 @@ class TakeLines(TextTable):
                     numbers += [number] * len(channels[0])
                 elif channels:
                     garbled.append(number)
-            problem = f"is not a whole number of samples of {self.channels} channel(s)"
+            problem = f"is not a whole number of samples of {counted(self.channels, 'channel')}"
             self.leave_out_garbled(garbled, len(lines), problem)
             if rows:
                 yield text_frame(rows, self.names, numbers)
@@ -112,8 +113,9 @@ class WindowLines(TakeLines):
                 "say how many channels take turns in it, as with --channels 3"
             )
         self.note(
-            f"read each line as a take of {window} samples of {values // window} channel(s), "
-            "as in NanoEdge's format; --channels changes that"
+            f"read each line as a take of {window} samples of "
+            f"{counted(values // window, 'channel')}, as in NanoEdge's format; "
+            "--channels changes that"
         )
         return values // window
 

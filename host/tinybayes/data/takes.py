@@ -11,6 +11,7 @@ from tinybayes.data.profile import Time
 from tinybayes.data.table import Table
 from tinybayes.dataset import Dataset
 from tinybayes.signal.recordings import RATE_TOLERANCE, measure_rate, run_bounds
+from tinybayes.wording import counted, some
 
 # Ratios of a log's rate to its model's. A much slower log lacks what the model listens for.
 SAME_RATE = 1.1
@@ -49,11 +50,8 @@ def short_takes(samples: Dataset, window: int) -> tuple[list[str], int]:
 
 
 def short_note(names: list[str], window: int) -> str:
-    rest = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
-    return (
-        f"left out {len(names):,} short take(s), with fewer samples than the window of {window}: "
-        f"{', '.join(names[:8])}{rest}"
-    )
+    takes = counted(len(names), "short take")
+    return f"left out {takes}, with fewer samples than the window of {window}: {some(names, 8)}"
 
 
 def clock_rate(samples: Dataset) -> tuple[float, float] | None:

@@ -10,8 +10,7 @@ import polars as pl
 
 from tinybayes.data.cells import as_text
 from tinybayes.data.convert import Converter, join, with_samples
-from tinybayes.data.filenames import NORMAL
-from tinybayes.data.header import Header, listed
+from tinybayes.data.header import Header
 from tinybayes.data.options import DEFAULTS, Options
 from tinybayes.data.profile import FEW, PROFILE_ROWS, Profile
 from tinybayes.data.roles import Profiles, Roles, assign
@@ -32,6 +31,8 @@ from tinybayes.errors import TinybayesError
 from tinybayes.limits import MAX_CLASSES
 from tinybayes.progress import Progress, unseen
 from tinybayes.signal.recordings import run_bounds
+from tinybayes.wording import counted, listed, some
+from tinybayes_board import NORMAL
 
 # A longer recording of sound comes in pieces.
 PIECE_SECONDS = 300
@@ -112,7 +113,7 @@ def _read_sounds(sources: list[Source], options: Options) -> Training:
 
     lengths = np.array([sound.length(rate_hz) for sound in sounds])
     if empty := [sound.name for sound in sounds if not sound.seconds]:
-        notes.append(f"left out {len(empty)} file(s) with no samples: {', '.join(empty[:8])}")
+        notes.append(f"left out {counted(len(empty), 'file')} with no samples: {some(empty, 8)}")
     again = replace(options, stream=True, label_files=True)
     counts = _counts(files.labels, lengths, outline.classes)
     return Training(outline, parts, int(lengths.sum()), counts, BY_NAME, {}, notes, sources, again)
@@ -273,5 +274,6 @@ def _check_class_count(converter: Converter) -> None:
             )
         raise TinybayesError(
             f"the label {converter.label!r} has at least {count} different values, past the limit "
-            f"of {MAX_CLASSES} classes; if it is the wrong column, name another with --label"
+            f"of {MAX_CLASSES} classes; if it is the wrong column, name another with --label, "
+            "or label rows by their file's name with --label-files"
         )

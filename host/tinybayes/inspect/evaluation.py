@@ -11,7 +11,9 @@ from tinybayes.inspect.listening import Listening
 from tinybayes.limits import MAX_CLASSES
 from tinybayes.model import Model, Predictions
 
-NO_EVENTS = "the model finds no event of its classes in the data"
+NO_EVENTS = (
+    "the model finds no event of its classes in the data, only rest, background or unknown ones"
+)
 
 
 class Scored(NamedTuple):

@@ -19,6 +19,7 @@ from tinybayes.signal.spectrum import band_energies
 from ubayes.signal import frames, sections
 
 BLOCK_SAMPLES = 1 << 16  # Transformed at a time, to stay in the processor's cache.
+MICROPHONE_HZ = 4000  # A lone channel from this rate up is taken for a microphone.
 LOWEST_SOUND_HZ = 60  # Below it are hum and a microphone's drift.
 
 

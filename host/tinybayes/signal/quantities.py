@@ -9,6 +9,7 @@ import numpy as np
 from tinybayes.dataset import Column
 from tinybayes.signal.framing import Band, Framing
 from tinybayes.signal.plan import Feature, Layout
+from tinybayes.wording import counted
 from ubayes.signal import features as op
 from ubayes.signal.frames import MIDDLE, SQUARE_SHIFT
 from ubayes.signal.logarithm import OCTAVE
@@ -97,7 +98,7 @@ def round_figure(value: float) -> str:
 
 def duration(framing: Framing, samples: int) -> str:
     if not framing.rate_hz:
-        return f"{samples:,} sample{'s' * (samples > 1)}"
+        return counted(samples, "sample")
     seconds = samples / framing.rate_hz
     return f"{round_figure(seconds)} s" if seconds >= 1 else f"{round_figure(1000 * seconds)} ms"
 

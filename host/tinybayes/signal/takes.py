@@ -18,6 +18,7 @@ from ubayes.signal.detector import Detector
 from ubayes.signal.frames import MIDDLE, TOP
 from ubayes.signal.logarithm import OCTAVE
 
+NO_MEANS = 0xFFFF  # A `level_unit` so large that the means are all but left out
 BLOCK_TAKES = 128  # Measured at a time, padded to one length.
 
 

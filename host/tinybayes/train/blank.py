@@ -15,9 +15,10 @@ from tinybayes.model.cells import INPUT_BYTES, Input
 from tinybayes.model.kept import STRESS, Section, pack_progress
 from tinybayes.settings import Settings
 from tinybayes.signal.windowing import feature_columns
-from tinybayes.train.anomaly.normal import NORMAL, most_rows, tableless
+from tinybayes.train.anomaly.normal import most_rows, tableless
 from tinybayes.train.events.blank import blank_plan
 from tinybayes.train.signal.unlabelled import blank_layout, take_samples
+from tinybayes_board import NORMAL
 
 Range = tuple[float, float] | None
 MAX_INPUTS = 255  # Keeps a distance within a board's small ints.
@@ -32,21 +33,19 @@ def empty(
 ) -> Model:
     """A model with room for `classes`, or a detector. Only samples use the ranges."""
     check(ranges, classes, label)
-    channels = features = tuple(map(Column, ranges))
+    channels, spans = tuple(map(Column, ranges)), list(ranges.values())
     if settings.events:
-        plan = blank_plan(list(ranges.values()), settings.rate_hz)
+        plan = blank_plan(spans, settings.rate_hz)
         features = tuple(Column(f"measure {j + 1}") for j in range(plan.measure_count))
         blueprint = outline(features, classes, settings, label)
         blueprint.columns, blueprint.width = channels, len(features)
         blueprint.sections |= plan.sections()
-        add_store(blueprint, settings)
-        return Model(blueprint.to_bytes())
-    if settings.takes_samples:
-        layout = blank_layout(list(ranges.values()), settings)
-        features = feature_columns(layout, channels)
-    blueprint = outline(features, classes, settings, label)
-    if settings.takes_samples:
+    elif settings.takes_samples:
+        layout = blank_layout(spans, settings)
+        blueprint = outline(feature_columns(layout, channels), classes, settings, label)
         take_samples(blueprint, layout, channels)
+    else:
+        blueprint = outline(channels, classes, settings, label)
     add_store(blueprint, settings)
     return Model(blueprint.to_bytes())
 

@@ -6,6 +6,7 @@ from tinybayes.dataset import Dataset
 from tinybayes.metrics import precision_recall
 from tinybayes.settings import Settings
 from tinybayes.train.sampling import class_counts
+from tinybayes.wording import some
 
 # A class is rare if the commonest has this many times its rows.
 RARE_RATIO = 15
@@ -34,9 +35,7 @@ def rare_classes(dataset: Dataset, settings: Settings, matrix: np.ndarray | None
     named = [
         f"{dataset.classes[k]!r} ({100 * counts[k] / counts.sum():.2g}% of the rows"
         + (")" if np.isnan(recall[k]) else f", {recall[k]:.0%} of them recognized)")
-        for k in rare[:MOST_NAMED]
+        for k in rare
     ]
-    if len(rare) > MOST_NAMED:
-        named.append(f"{len(rare) - MOST_NAMED} more")
-    listed = ", ".join(named)
-    return [f"too rare to show in the accuracy: {listed}; --priors uniform balances the classes"]
+    shown = some(named, MOST_NAMED)
+    return [f"too rare to show in the accuracy: {shown}; --priors uniform balances the classes"]

@@ -10,6 +10,7 @@ from tinybayes.settings import Settings
 from tinybayes.train.accuracy import Accuracy
 from tinybayes.train.repeats import drifting_column, first_equals, originals
 from tinybayes.train.sampling import pick, row_weights
+from tinybayes.wording import some
 
 MIN_ROWS = 10
 MOST_VALUES = 4_000_000
@@ -143,8 +144,7 @@ class Splitter:
 
 def caveats(classes: tuple[str, ...], lone: np.ndarray, copied: np.ndarray) -> tuple[str, ...]:
     def named(which: np.ndarray) -> str:
-        more = f" and {len(which) - MOST_NAMED} more" * (len(which) > MOST_NAMED)
-        return ", ".join(classes[k] for k in which[:MOST_NAMED]) + more
+        return some((classes[k] for k in which), MOST_NAMED)
 
     notes = []
     if len(lone):

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tinybayes.dataset import Dataset
-from tinybayes.errors import BudgetError, TinybayesError
+from tinybayes.errors import BudgetError, TinybayesError, check_range
 from tinybayes.limits import MAX_CLASSES, MAX_MODEL_BYTES
 from tinybayes.model import Model
 from tinybayes.model.blueprint import check_names
@@ -121,17 +121,13 @@ def check(dataset: Dataset, settings: Settings) -> None:
     check_names(dataset.columns, dataset.classes)
     if settings.kind not in KINDS:
         raise TinybayesError(f"the kind {settings.kind!r} is not one of {', '.join(KINDS)}")
-    for name, value, most in (
-        ("the budget", settings.budget, MAX_MODEL_BYTES),
-        ("alpha", settings.alpha or 0, 1000),
-        ("the number of spare classes", settings.spare_classes, MAX_CLASSES),
-        ("the false-alarm rate", settings.false_alarms, 1),
-        ("the seed", settings.seed, 1 << 64),
-        *((f"the threshold of {name!r}", least, 1) for name, least in settings.thresholds.items()),
-    ):
-        if not 0 <= value <= most:
-            raise TinybayesError(f"{name} must be from 0 to {most}, not {value}")
-    for name in settings.thresholds:
+    check_range("the budget", settings.budget, 0, MAX_MODEL_BYTES)
+    check_range("alpha", settings.alpha or 0, 0, 1000)
+    check_range("the number of spare classes", settings.spare_classes, 0, MAX_CLASSES)
+    check_range("the false-alarm rate", settings.false_alarms, 0, 1)
+    check_range("the seed", settings.seed, 0, 1 << 64)
+    for name, least in settings.thresholds.items():
+        check_range(f"the threshold of {name!r}", least, 0, 1)
         if name not in dataset.classes:
             raise TinybayesError(f"there is a threshold for {name!r}, but no such class")
     if not dataset.columns:

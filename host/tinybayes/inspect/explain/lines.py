@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tinybayes.data.thinning import FEW_VALUES, gather
 from tinybayes.dataset import Dataset
-from tinybayes.errors import TinybayesError
-from tinybayes.inspect.evaluation import NO_EVENTS, require_taught, scored
+from tinybayes.inspect.evaluation import require_taught, scored
 from tinybayes.inspect.explain import strangeness
 from tinybayes.inspect.explain.families import explainer_for
+from tinybayes.inspect.explain.measures import scale_note
+from tinybayes.inspect.explain.picking import noun, picked
 from tinybayes.inspect.explain.shares import Decision, Explainer, Share
 from tinybayes.inspect.explain.tables import Table
 from tinybayes.model import Model
@@ -29,7 +30,7 @@ def text(
     require_taught(model)
     if not model.section("TABL"):
         lines = strangeness.text_lines(model, None if only_tables else batches, numbers, everything)
-        return "\n".join(lines).strip("\n")
+        return "\n".join([*lines, *scale_note(model)]).strip("\n")
     explainer, most = explainer_for(model), None if everything else MOST_LISTED
     if batches is None and not (only_tables or everything):
         # The tables of a stream's features mean little to the eye.
@@ -49,24 +50,13 @@ def text(
 def row_lines(
     explainer: Explainer, batches: Iterable[Dataset], numbers: Sequence[int], most: int | None
 ) -> Iterator[str]:
-    model, done = explainer.model, 0
-    unit = "Event" if model.section("EVNT") else model.unit.capitalize()
-    wanted = sorted(set(numbers)) or range(1, strangeness.FIRST_ROWS + 1)
-    for batch in batches:
-        predictions, rows, _ = scored(model, batch)
-        for number in (n for n in wanted if done < n <= done + len(rows)):
-            decision = explainer.decision(predictions, rows, number - done - 1)
-            yield from decision_lines(f"{unit} {number}", decision, model.classes, most)
-            if decision.unknown and model.inputs:
-                yield from strangeness.why_unknown(model, predictions, rows, number - done - 1)
-            yield ""
-        done += len(rows)
-        if done >= wanted[-1]:
-            return
-    if not done and model.section("EVNT"):
-        raise TinybayesError(NO_EVENTS)
-    if numbers or not done:
-        raise TinybayesError(f"there is no {unit.lower()} {wanted[-1]}: the data has {done:,}")
+    model = explainer.model
+    for predictions, rows, i, number in picked(model, batches, numbers):
+        decision, title = explainer.decision(predictions, rows, i), noun(model).capitalize()
+        yield from decision_lines(f"{title} {number}", decision, model.classes, most)
+        if decision.unknown and model.inputs:
+            yield from strangeness.why_unknown(model, predictions, rows, i)
+        yield ""
 
 
 def model_lines(

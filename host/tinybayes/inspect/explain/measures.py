@@ -4,12 +4,30 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from tinybayes.model import Model
 from tinybayes.signal import quantities
+from tinybayes.signal.framing import Framing
 from tinybayes.signal.quantities import DECIBELS, Quantity, linear, quantity
-from tinybayes.signal.takes import EventPlan
+from tinybayes.signal.takes import NO_MEANS, EventPlan
 from ubayes.signal.frames import MIDDLE
 from ubayes.signal.logarithm import OCTAVE
 from ubayes.signal.takes import FULL_WEIGHT, SOUND_SPREAD, UNIT, ZERO
+
+
+class Ignored(Quantity):
+    """One that the model keeps so coarsely that its value means nothing."""
+
+
+def scale_note(model: Model) -> list[str]:
+    """A blank model with no ranges picks one of two scales as it listens, and keeps no record."""
+    channels = Framing.of(model.device).channels if model.section("EVNT") else ()
+    if len(channels) <= len(model.columns):
+        return []
+    fine, coarse = min(c.exponent for c in channels), max(c.exponent for c in channels)
+    return [
+        f"If the sensor reads beyond ±{MIDDLE * 2.0**fine:g}, as raw counts do, "
+        f"multiply each spread and change by {1 << coarse - fine}."
+    ]
 
 
 def measures(plan: EventPlan, columns: Sequence[str]) -> list[Quantity]:
@@ -37,13 +55,11 @@ def of_motion(plan: EventPlan, columns: Sequence[str]) -> Iterator[Quantity]:
     # The shape of a movement is measured against its size, which is about twice its spread.
     shape = linear(2 / UNIT, ZERO)
     for name, channel in zip(columns, channels, strict=False):
-        level, middle, unit = 2.0**channel.exponent, MIDDLE + channel.low, ""
-        if len(channels) > len(columns):  # A blank model, which picks a scale as it listens
-            level, middle, unit = 1, 0, " steps"
-        step = plan.level_unit / UNIT
-        yield quantity(f"{name} mean", linear(level * step, ZERO - middle / step), unit)
-        yield quantity(f"{name} spread", size(level), unit)
-        yield quantity(f"{name} change in {frame_time(plan)}", size(level), unit)
+        level, step = 2.0**channel.exponent, plan.level_unit / UNIT
+        mean = quantity(f"{name} mean", linear(level * step, ZERO - (MIDDLE + channel.low) / step))
+        yield Ignored(mean.name) if plan.level_unit == NO_MEANS else mean
+        yield quantity(f"{name} spread", size(level))
+        yield quantity(f"{name} change in {frame_time(plan)}", size(level))
         for part in ("peak above mean", "dip below mean", *parts(plan)):
             yield quantity(f"{name} {part}", shape, "× spread")
 

@@ -1,5 +1,7 @@
 """Traces the evidence of a model's blends back to the measurements that they are made of."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from tinybayes.model import Model
@@ -35,7 +37,7 @@ class Patterns:
         chiefs = self.columns[self.sources][self.sway.argmax(axis=1)]
         return dict(zip(self.columns[self.blends].tolist(), chiefs.tolist(), strict=True))
 
-    def passed_on(self, totals: dict[int, float], parts: np.ndarray) -> dict[int, float]:
+    def passed_on(self, totals: Mapping[int, float], parts: np.ndarray) -> dict[int, float]:
         """Totals by column, with each blend's shared out by `parts`: blends by sources."""
         found = np.zeros(len(self.columns))
         found[list(totals)] = list(totals.values())
@@ -52,3 +54,15 @@ class Patterns:
         moved = moves.sum(axis=1, keepdims=True)
         # Where the moves all but cancel, the evidence is none of theirs.
         return self.passed_on(bits, moves * moved / (moved**2 + (BLEND_UNIT / 2) ** 2))
+
+    def strangeness(
+        self, costs: dict[int, int], above: np.ndarray, row: np.ndarray
+    ) -> dict[int, float]:
+        """Each feature takes as much of a blend's gap as it moved the blend to that side."""
+        sides = np.where(above[self.blends], 1, -1)[:, None]
+        moves = np.maximum(sides * self.weights * (row[self.sources] - self.means), 0)
+        return self.passed_on(costs, moves / (moves.sum(axis=1, keepdims=True) + 1e-9))
+
+    def usual(self) -> dict[int, float]:
+        """Each source's mean in training, by its column."""
+        return dict(zip(self.columns[self.sources].tolist(), self.means.tolist(), strict=True))

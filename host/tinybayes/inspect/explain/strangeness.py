@@ -1,21 +1,24 @@
 """Why a row is strange: which inputs differ from the nearest kept row, in the user's units."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tinybayes.dataset import Dataset
-from tinybayes.errors import TinybayesError
-from tinybayes.inspect.evaluation import NO_EVENTS, scored
+from tinybayes.inspect.evaluation import scored
 from tinybayes.inspect.explain import naming
+from tinybayes.inspect.explain.measures import Ignored
+from tinybayes.inspect.explain.patterns import Patterns
+from tinybayes.inspect.explain.picking import noun, picked
 from tinybayes.model import Model, Predictions
 from tinybayes.terminal import columns, printable
+from tinybayes.wording import counted
 from ubayes.format import CATEGORY
 from ubayes.kept import UNKNOWN
 
 STRANGEST_ROWS = 3
-FIRST_ROWS = 5
 MOST_INPUTS = 6
 BAR_WIDTH = 20
 
@@ -40,6 +43,8 @@ class Comparer:
     def __init__(self, model: Model) -> None:
         self.model, self.kept = model, model.kept
         self.features = naming.features(model)
+        self.patterns = Patterns.of(model)
+        self.shown = {j for j, each in enumerate(self.features) if not isinstance(each, Ignored)}
 
     def value_name(self, column: int, value: float) -> str:
         return naming.value_name(self.features[column], value)
@@ -63,20 +68,41 @@ class Comparer:
         differences = []
         if len(kept):
             nearest = kept[metric.between(point, kept).argmin()]
-            costs = metric.costs(point, nearest)[:-1]
-            for j in np.argsort(-costs, kind="stable")[: np.count_nonzero(costs)].tolist():
-                column = self.model.inputs[j].column
-                value = self.value_name(column, rows.values[i, column])
-                usual = self.code_name(j, int(nearest[j]))
-                share = float(costs[j] / costs.sum())
-                differences.append(Difference(self.features[column].name, value, usual, share))
+            differences = self.differences(point, nearest, rows.values[i])
         return Finding(number, best, int(predictions.anomaly[i]), differences)
 
+    def differences(
+        self, point: np.ndarray, nearest: np.ndarray, row: np.ndarray
+    ) -> list[Difference]:
+        costs: Counter[int] = Counter()
+        usual, above = {}, np.zeros(len(self.features), bool)
+        for j, cost in enumerate(self.kept.metric.costs(point, nearest)[:-1].tolist()):
+            column = self.model.inputs[j].column
+            if cost and column in self.shown:
+                costs[column] += cost
+                usual[column], above[column] = (
+                    self.code_name(j, int(nearest[j])),
+                    point[j] > nearest[j],
+                )
+        if self.patterns:
+            costs = Counter(self.patterns.strangeness(dict(costs), above, row))
+            usual = {
+                j: self.value_name(j, mean) for j, mean in self.patterns.usual().items()
+            } | usual
+        return [
+            Difference(
+                self.features[j].name, self.value_name(j, row[j]), usual[j], cost / costs.total()
+            )
+            for j, cost in costs.most_common()
+        ]
+
     def strangest(
-        self, predictions: Predictions, rows: Dataset, earlier_rows: int, count: int
+        self, so_far: list[Finding], predictions: Predictions, rows: Dataset, done: int, count: int
     ) -> list[Finding]:
+        """The strangest of these rows, and of the `done` earlier ones that gave `so_far`."""
         worst = np.argsort(-predictions.anomaly, kind="stable")[:count].tolist()
-        return [self.finding(predictions, rows, i, earlier_rows + i + 1) for i in worst]
+        found = so_far + [self.finding(predictions, rows, i, done + i + 1) for i in worst]
+        return sorted(found, key=lambda finding: -finding.anomaly)[:count]
 
     def ranges(self, k: int) -> list[list[str]]:
         """Each input's name, and the least and the greatest of its values in class k's rows."""
@@ -89,12 +115,9 @@ class Comparer:
             else:
                 ends = dict.fromkeys(self.code_name(j, code) for code in (codes[0], codes[-1]))
                 span = " to ".join(ends)
-            result.append([self.features[spec.column].name, span])
+            if spec.column in self.shown:
+                result.append([self.features[spec.column].name, span])
         return result
-
-
-def worst_first(findings: list[Finding], count: int) -> list[Finding]:
-    return sorted(findings, key=lambda finding: -finding.anomaly)[:count]
 
 
 def difference_lines(finding: Finding, heading: str, most: int | None) -> Iterator[str]:
@@ -110,11 +133,12 @@ def difference_lines(finding: Finding, heading: str, most: int | None) -> Iterat
 
 
 def why_unknown(model: Model, predictions: Predictions, rows: Dataset, i: int) -> Iterator[str]:
-    finding = Comparer(model).finding(predictions, rows, i, i + 1)
-    name = printable(model.classes[finding.best])
+    comparer = Comparer(model)
+    finding = comparer.finding(predictions, rows, i, i + 1)
+    heading = "Usual" if comparer.patterns else f"Nearest {model.classes[finding.best]}"
     yield f"  Its anomaly score is {finding.anomaly}, and {UNKNOWN} or more is unknown."
     yield from difference_lines(
-        replace(finding, differences=finding.differences[:3]), f"Nearest {name}", None
+        replace(finding, differences=finding.differences[:3]), heading, None
     )
 
 
@@ -126,40 +150,26 @@ def text_lines(
     if batches is None:
         for k, name in enumerate(model.classes):
             count = len(comparer.kept.scored[k])
-            yield f"{printable(name)}: {count:,} kept {model.unit}{'s' * (count != 1)}"
+            yield f"{printable(name)}: {counted(count, f'kept {model.unit}')}"
             yield from (f"  {line}" for line in columns([["Input", "Range"], *comparer.ranges(k)]))
             yield ""
         return
-    unit = "Event" if model.section("EVNT") else model.unit.capitalize()
-    findings: list[Finding] = []
-    done = flagged = 0
-    for batch in batches:
-        predictions, rows, _ = scored(model, batch)
-        if numbers:
-            here = [n for n in sorted(set(numbers)) if done < n <= done + len(rows)]
-            findings += [comparer.finding(predictions, rows, n - done - 1, n) for n in here]
-        elif not model.detects:
-            first = range(min(FIRST_ROWS - done, len(rows)))
-            findings += [comparer.finding(predictions, rows, i, done + i + 1) for i in first]
-        else:
-            findings += comparer.strangest(predictions, rows, done, STRANGEST_ROWS)
-            findings = worst_first(findings, STRANGEST_ROWS)
-        done, flagged = done + len(rows), flagged + int(predictions.unknown.sum())
-    if not done and model.section("EVNT"):
-        raise TinybayesError(NO_EVENTS)
-    if max(numbers, default=1) > done:
-        raise TinybayesError(
-            f"there is no {unit.lower()} {max(numbers, default=1)}: the data has {done:,}"
-        )
-    if model.detects and not numbers and done > STRANGEST_ROWS:
-        yield f"{flagged:,} of {done:,} {unit.lower()}s score {UNKNOWN} or more. The strangest:"
-        yield ""
+    if numbers or not model.detects:
+        findings = [comparer.finding(*each) for each in picked(model, batches, numbers)]
+    else:
+        findings, done, flagged = [], 0, 0
+        for predictions, rows, _ in (scored(model, batch) for batch in batches):
+            findings = comparer.strangest(findings, predictions, rows, done, STRANGEST_ROWS)
+            done, flagged = done + len(rows), flagged + int(predictions.unknown.sum())
+        if done > STRANGEST_ROWS:
+            yield f"{flagged:,} of {done:,} {model.unit}s score {UNKNOWN} or more. The strangest:"
+            yield ""
     for finding in findings:
         name, strange = printable(model.classes[finding.best]), finding.anomaly >= UNKNOWN
         if model.detects:
             verdict = "strange" if strange else "normal"
         else:
             verdict = name + ", flagged unknown" * strange
-        yield f"{unit} {finding.number}: {verdict}, anomaly {finding.anomaly}"
+        yield f"{noun(model).capitalize()} {finding.number}: {verdict}, anomaly {finding.anomaly}"
         yield from difference_lines(finding, f"Nearest {name}", None if everything else MOST_INPUTS)
         yield ""

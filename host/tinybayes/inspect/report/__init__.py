@@ -17,6 +17,7 @@ from tinybayes.model import Model
 from tinybayes.signal.framing import Framing
 from tinybayes.signal.quantities import describe_window
 from tinybayes.signal.windowing import layout_of
+from tinybayes.wording import counted
 
 MOST_FEATURES = 15
 
@@ -68,9 +69,9 @@ def render(
 def what_it_reads(model: Model) -> str:
     count = len(model.columns)
     if not model.section("FRAM"):
-        return f"{count:,} column{'s' * (count != 1)}"
+        return counted(count, "column")
     framing = Framing.of(model.device)
-    source = "sound" if framing.is_sound else f"{count:,} channel{'s' * (count != 1)}"
+    source = "sound" if framing.is_sound else counted(count, "channel")
     if model.section("WNDW"):
         return f"{source}, in windows of {describe_window(layout_of(model))}"
     return source + f" at {framing.rate_hz:g} Hz" * bool(framing.rate_hz) + ", once for each event"

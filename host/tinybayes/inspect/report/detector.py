@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tinybayes.dataset import Dataset
-from tinybayes.inspect.explain.strangeness import Comparer, Finding, worst_first
+from tinybayes.inspect.explain.strangeness import Comparer, Finding
 from tinybayes.inspect.faults import FaultEvaluation
 from tinybayes.inspect.report.timeline import Timeline
 from tinybayes.model import Model
@@ -22,8 +22,7 @@ def facts(model: Model, batches: Iterable[Dataset] | None, normal: Sequence[str]
     done = 0
     for batch in batches:
         predictions, rows, _ = evaluation.add(batch)
-        findings += comparer.strangest(predictions, rows, done, MOST_FINDINGS)
-        findings = worst_first(findings, MOST_FINDINGS)
+        findings = comparer.strangest(findings, predictions, rows, done, MOST_FINDINGS)
         done += len(rows)
     scores, labels = evaluation.scores()
     timeline = Timeline.of(scores, evaluation.is_fault(labels))

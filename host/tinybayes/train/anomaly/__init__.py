@@ -19,10 +19,11 @@ from tinybayes.train.signal.fitting import ALARM
 from tinybayes.train.signal.spare import alarm_input
 from tinybayes.train.signal.unlabelled import general_examples, take_samples
 from tinybayes.train.trainer import Trained, on_one_thread
+from tinybayes.wording import some
+from tinybayes_board import NORMAL
 
 FEWEST_ROWS = 8
 ENOUGH_ROWS = 100
-MOST_NAMED = 8
 
 
 @on_one_thread
@@ -72,17 +73,16 @@ def check(outline: Dataset, settings: Settings) -> None:
     if outline.weights is not None:
         raise TinybayesError("--anomaly counts every row alike, so it takes no weights")
     one_row = replace(outline, values=np.zeros((1, len(outline.columns))), labels=np.zeros(1, int))
-    trainer.check(replace(one_row, classes=(normal.NORMAL,)), settings)
+    trainer.check(replace(one_row, classes=(NORMAL,)), settings)
 
 
 def choose_labels(classes: tuple[str, ...], settings: Settings) -> tuple[list[str], list[str]]:
     """The labels of the normal rows, and notes on the choice."""
     labels = normal_labels(classes, settings.normal) or list(classes)
     if faults := [name for name in classes if name not in labels]:
-        return labels, [f"left out as not normal: {', '.join(faults[:MOST_NAMED])}"]
+        return labels, [f"left out as not normal: {some(faults, 8)}"]
     if len(labels) > 1 and not settings.normal:
-        named = ", ".join(labels[:MOST_NAMED])
-        return labels, [f"every label is taken as normal ({named}); --normal picks some"]
+        return labels, [f"every label is taken as normal ({some(labels, 8)}); --normal picks some"]
     return labels, []
 
 
@@ -95,5 +95,5 @@ def normal_part(rows: Dataset, labels: list[str]) -> Dataset:
         groups = resumes if rows.groups is None else resumes + rows.groups * (resumes[-1] + 1)
         rows = replace(rows, groups=groups).take(wanted)
     if not rows.classes:
-        return replace(rows, labels=np.zeros(len(rows), int), classes=(normal.NORMAL,))
+        return replace(rows, labels=np.zeros(len(rows), int), classes=(NORMAL,))
     return replace(rows, labels=np.where(rows.labels == UNLABELLED, numbers[0], rows.labels))

@@ -6,6 +6,7 @@ import numpy as np
 
 from tinybayes.dataset import Dataset
 from tinybayes.errors import BudgetError, TinybayesError
+from tinybayes.limits import SPARE_CATEGORIES
 from tinybayes.model import Model
 from tinybayes.model.blueprint import Blueprint, rule_section
 from tinybayes.model.cells import MIN_EXPONENT, Input
@@ -14,11 +15,11 @@ from tinybayes.settings import Settings
 from tinybayes.train import centres as clustering
 from tinybayes.train import drift, kept
 from tinybayes.train.centres import Rows
-from tinybayes.train.grouped.inputs import CODES, SPARE_CATEGORIES, Spread
+from tinybayes.train.grouped.inputs import CODES, Spread
+from tinybayes_board import NORMAL
 from ubayes.learn.normal import FEATURE_SPREAD
 from ubayes.learn.store import MAX_LIMIT
 
-NORMAL = "normal"  # A detector's one class
 MOST_ROWS = 6000
 MOST_CENTRES = 112
 QUICK_VALUES = 640  # What a Pico can compare in half a millisecond

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from tinybayes.errors import TinybayesError
-from tinybayes.signal.framing import Channel, Framing
-from tinybayes.signal.takes import EventPlan, log_size
+from tinybayes.signal.framing import MICROPHONE_HZ, Channel, Framing
+from tinybayes.signal.takes import NO_MEANS, EventPlan, log_size
+from tinybayes.train.channels import check_rate
 from tinybayes.train.events.material import sound_framing
 from tinybayes.train.events.planning import centred_channel, sound_plan
 from ubayes.signal.events import MOST_POOLED
 from ubayes.signal.frames import MIDDLE
 
 MOST_CHANNELS = 12
-LEAST_SOUND_HZ = 4000
 FRAME_HZ, GUESSED_HZ = 50, 100
 PAUSE_SECONDS, SHORTEST_SECONDS = 0.2, 0.12
 SOUND_FRAMES = 128
@@ -30,9 +30,8 @@ def blank_plan(ranges: Sequence[tuple[float, float] | None], rate_hz: float | No
     """Given each column's range, if it is known. A lone column at a microphone's rate is sound."""
     if len(ranges) > MOST_CHANNELS:
         raise TinybayesError(f"a blank event model takes up to {MOST_CHANNELS} columns")
-    if rate_hz is not None and not 1e-6 <= rate_hz <= 1e6:
-        raise TinybayesError(f"--rate must be from 1e-06 to 1e+06 Hz, not {rate_hz:g}")
-    if len(ranges) == 1 and rate_hz and rate_hz >= LEAST_SOUND_HZ:
+    check_rate(rate_hz)
+    if len(ranges) == 1 and rate_hz and rate_hz >= MICROPHONE_HZ:
         framing = sound_framing(rate_hz)
         frame_hz = rate_hz / framing.step
         plan = sound_plan(framing)
@@ -45,8 +44,8 @@ def blank_plan(ranges: Sequence[tuple[float, float] | None], rate_hz: float | No
             channels += [channel(j, span, COARSE) for j, span in enumerate(ranges)]
         framing = Framing(rate_hz or 0, len(ranges), tuple(channels), hold=FRAME_HZ * pooled)
         least = int(log_size(np.array(LEAST_MOVEMENT)))
-        # With no scale to go by, a mean would outweigh the shape. So it is all but left out.
-        plan = EventPlan(framing, pooled, lag=2, least=least, level_unit=0xFFFF)
+        # With no scale to go by, a mean would outweigh the shape.
+        plan = EventPlan(framing, pooled, lag=2, least=least, level_unit=NO_MEANS)
     pause, shortest = (max(2, round(s * frame_hz)) for s in (PAUSE_SECONDS, SHORTEST_SECONDS))
     return replace(plan, first_rest=UNKNOWN_REST, pause=min(pause, 60), shortest=min(shortest, 60))
 

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from tinybayes.dataset import UNLABELLED, Dataset
-from tinybayes.errors import TinybayesError
+from tinybayes.errors import TinybayesError, check_range
 from tinybayes.settings import Settings
 from tinybayes.signal.framing import Framing
 from tinybayes.signal.recordings import measure_rate, run_bounds
 from tinybayes.signal.runs import Run, Take, by_run, find_takes, is_rest, is_stream, runs_of
+from tinybayes.train.channels import check_numeric
 from ubayes.signal.events import BACKGROUND
 
 MOST_CHANNELS = 32
@@ -58,7 +59,8 @@ def sound_framing(rate_hz: float) -> Framing:
 
 
 def gather(outline: Dataset, parts: Iterable[Dataset], settings: Settings) -> Material:
-    check_columns(outline)
+    check_range("the number of channels", len(outline.columns), 1, MOST_CHANNELS)
+    check_numeric(outline.columns)
     rate = settings.rate_hz or outline.rate_hz or 0
     sound = sound_framing(rate) if outline.sound else None
     runs: list[Run] = []
@@ -79,18 +81,6 @@ def gather(outline: Dataset, parts: Iterable[Dataset], settings: Settings) -> Ma
     rests = [each for run in runs for each in run.stretches() if is_rest(each.label, background)]
     outline = replace(outline.take(slice(0)), classes=classes)
     return Material(outline, rate, sound, background, runs, takes, rests)
-
-
-def check_columns(outline: Dataset) -> None:
-    if not 1 <= len(outline.columns) <= MOST_CHANNELS:
-        raise TinybayesError(
-            f"--events takes from 1 to {MOST_CHANNELS} channels, not {len(outline.columns)}"
-        )
-    for column in outline.columns:
-        if column.kind != "numeric":
-            raise TinybayesError(
-                f"column {column.name!r} is not numeric, so it cannot be a channel: --ignore it"
-            )
 
 
 def name_background(

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from tinybayes.model.cells import MAX_EXPONENT, MAX_LOW, MIN_EXPONENT
+from tinybayes.model.cells import MAX_LOW
 from tinybayes.signal import repeats
 from tinybayes.signal.events import detect
 from tinybayes.signal.framing import Channel, Framing
 from tinybayes.signal.runs import Run, Take
 from tinybayes.signal.takes import EventPlan, log_size
+from tinybayes.train.channels import centred_on
 from tinybayes.train.events.copies import DB, REST_FRAMES, Copier, stillness
 from tinybayes.train.events.material import Material
 from ubayes.signal.detector import ACTIVE_MARGIN
@@ -114,9 +115,7 @@ def scaled_channel(column: int, takes: Sequence[np.ndarray], pooled: int) -> Cha
 def centred_channel(column: int, middle: float, level: float) -> Channel:
     """With `middle` at the middle level, and steps of about `level`."""
     level = max(level, abs(middle) * 2 / MAX_LOW) or 1
-    exponent = int(np.clip(round(math.log2(level)), MIN_EXPONENT, MAX_EXPONENT))
-    low = int(np.clip(middle // 2.0**exponent, -MAX_LOW, MAX_LOW)) - MIDDLE
-    return Channel(column, exponent, low)
+    return centred_on(column, middle, round(math.log2(level)))
 
 
 def usual_rest(plan: EventPlan) -> float:

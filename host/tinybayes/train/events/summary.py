@@ -4,10 +4,11 @@ import numpy as np
 
 from tinybayes.signal.hits import Hits
 from tinybayes.signal.takes import EventPlan
+from tinybayes.train.channels import UNKNOWN_RATE
 from tinybayes.train.events.material import Material
+from tinybayes.wording import counted, some
 
 FEW_TAKES = 5
-MOST_NAMED = 8
 
 
 def duration(samples: float, rate_hz: float) -> str:
@@ -28,7 +29,7 @@ def takes(material: Material) -> list[str]:
             length = duration(most, rate)
             if duration(least, rate) != length:
                 length = f"{duration(least, rate).split()[0]} to {length}"
-            lines.append(f"{name}: {len(own):,} take{'s' * (len(own) != 1)} of {length}")
+            lines.append(f"{name}: {counted(len(own), 'take')} of {length}")
     return lines
 
 
@@ -45,7 +46,7 @@ def listening(hits: Hits, rate_hz: float) -> list[str]:
     """How the folds' models did on the streams and the background that they had not seen."""
     if not hits.samples:
         return []
-    false = f"{hits.false:,} false event{'s' * (hits.false != 1)}"
+    false = counted(hits.false, "false event")
     heard = f"in {duration(hits.samples, rate_hz)} of held-out"
     if not hits.labelled:
         return [f"{false} {heard} background"]
@@ -58,11 +59,10 @@ def notes(material: Material) -> list[str]:
     few = [classes[k] for k in np.flatnonzero((counts < FEW_TAKES) & ~material.background)]
     found = []
     if few:
-        named = ", ".join(few[:MOST_NAMED]) + ", ..." * (len(few) > MOST_NAMED)
         found.append(
-            f"fewer than {FEW_TAKES} takes were found of {named}. Record ten or more of each, "
-            "with half a second of rest between repeats"
+            f"fewer than {FEW_TAKES} takes were found of {some(few, 8)}. "
+            "Record ten or more of each, with half a second of rest between repeats"
         )
     if not material.rate_hz:
-        found.append("the sample rate is unknown, as there is no time column: give it with --rate")
+        found.append(UNKNOWN_RATE)
     return found

@@ -10,6 +10,7 @@ from tinybayes.dataset import Dataset
 from tinybayes.errors import TinybayesError
 from tinybayes.progress import Progress, stages, unseen
 from tinybayes.settings import Settings
+from tinybayes.train.channels import check_rate
 from tinybayes.train.events import summary
 from tinybayes.train.events.examples import collect, needs_noises
 from tinybayes.train.events.fitting import fit, mixings
@@ -70,5 +71,4 @@ def check(settings: Settings) -> None:
         raise TinybayesError("give either --events or --anomaly")
     if settings.column_kinds or settings.edges or settings.em:
         raise TinybayesError("--column-kind, --edges and --em do not apply to events")
-    if settings.rate_hz is not None and not 1e-6 <= settings.rate_hz <= 1e6:
-        raise TinybayesError(f"--rate must be from 1e-06 to 1e+06 Hz, not {settings.rate_hz:g}")
+    check_rate(settings.rate_hz)

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tinybayes.dataset import Dataset
+from tinybayes.limits import SPARE_CATEGORIES
 from tinybayes.model.cells import MIN_EXPONENT, Input
 from tinybayes.train.grouped import edges
 
 CODES = 256
-# Category numbers kept free for names that a board is taught later.
-SPARE_CATEGORIES = 2
 
 
 class Spread(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from tinybayes.dataset import Column, Dataset
 from tinybayes.errors import TinybayesError
-from tinybayes.limits import MAX_CATEGORIES
+from tinybayes.limits import MAX_CATEGORIES, SPARE_CATEGORIES
 from tinybayes.model import bag
 from tinybayes.model.cells import INPUT_BYTES, Input
 from tinybayes.settings import PLAIN_KINDS, TEXT_FILTERS, Settings
@@ -20,7 +20,6 @@ from ubayes.text.bag import MAX_STEP, ONCE
 
 BAG_RULES = {"multinomial": MULTINOMIAL, "complement": COMPLEMENT, "bernoulli": BERNOULLI}
 SUITABLE = {"numeric": PLAIN_KINDS, "categorical": ("categorical",), "text": tuple(BAG_RULES)}
-SPARE_CATEGORIES = 2
 MANY_COLUMNS = 200
 # With fewer cells than this, words yet to be taught would soon collide.
 ROOMY_TEXT_CELLS = 1024

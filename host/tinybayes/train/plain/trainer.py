@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tinybayes import wording
 from tinybayes.dataset import UNLABELLED, Dataset
-from tinybayes.errors import TinybayesError
+from tinybayes.errors import TinybayesError, check_range
 from tinybayes.model import Model, bag
 from tinybayes.model.blueprint import Blueprint, cell_bytes, check_names, overhead_bytes
 from tinybayes.model.cells import INPUT_BYTES
@@ -64,7 +65,7 @@ def fit(dataset: Dataset, settings: Settings) -> Fit:
     if settings.em and (dataset.labels == UNLABELLED).any():
         model = expect_and_maximize(model, dataset, settings)
     kinds = Counter(column_kinds(dataset.columns, settings))
-    named = ", ".join(f"{kind} ({n} column{'s' * (n != 1)})" for kind, n in kinds.most_common())
+    named = ", ".join(f"{kind} ({wording.counted(n, 'column')})" for kind, n in kinds.most_common())
     description = f"{next(iter(kinds)) if len(kinds) == 1 else named}: {model.bits} bits per value"
     column_bytes = INPUT_BYTES + AMPLE_CELLS * cell_bytes(len(dataset.classes), 4)
     blueprint, ample = quantize(model, dataset, settings), len(dataset.columns) * column_bytes
@@ -72,14 +73,10 @@ def fit(dataset: Dataset, settings: Settings) -> Fit:
 
 
 def check_settings(settings: Settings) -> None:
-    for name, value, least, most in (
-        ("alpha", settings.alpha or 0, 0, 1000),
-        ("bins", 2 if settings.bins is None else settings.bins, 2, MAX_CODES),
-        ("telling", settings.telling, 0, 255),
-        ("binarize", settings.binarize, -1e38, 1e38),
-    ):
-        if not least <= value <= most:
-            raise TinybayesError(f"{name} must be from {least} to {most}, not {value}")
+    check_range("alpha", settings.alpha or 0, 0, 1000)
+    check_range("bins", 2 if settings.bins is None else settings.bins, 2, MAX_CODES)
+    check_range("telling", settings.telling, 0, 255)
+    check_range("binarize", settings.binarize, -1e38, 1e38)
     choices = [(settings.variance, VARIANCES), (settings.binning, BINNINGS)]
     for choice, allowed in choices + [(name, TEXT_FILTERS) for name in settings.remove]:
         if choice not in allowed:

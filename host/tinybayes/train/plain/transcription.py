@@ -13,13 +13,13 @@ import numpy as np
 
 from tinybayes.dataset import Dataset
 from tinybayes.errors import TinybayesError
-from tinybayes.limits import MAX_CATEGORIES
+from tinybayes.limits import MAX_CATEGORIES, SPARE_CATEGORIES
 from tinybayes.model.blueprint import Blueprint
 from tinybayes.model.cells import MAX_EXPONENT, MIN_EXPONENT, Input, levels
 from tinybayes.settings import Settings
 from tinybayes.train.plain import densities, trainer
 from tinybayes.train.plain.binning import MAX_CODES, Sample
-from tinybayes.train.plain.columns import SPARE_CATEGORIES, amounts_table, damping
+from tinybayes.train.plain.columns import amounts_table, damping
 from tinybayes.train.plain.tables import AmountsTable, DensityTable, Table
 from ubayes.format import EDGES, LIMIT
 

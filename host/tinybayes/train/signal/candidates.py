@@ -8,11 +8,11 @@ from itertools import combinations, groupby, pairwise
 import numpy as np
 
 from tinybayes.dataset import Dataset
-from tinybayes.model.cells import MAX_EXPONENT, MAX_LOW, MIN_EXPONENT
+from tinybayes.model.cells import MAX_LOW
 from tinybayes.signal.framing import Band, Channel, Framing, bands_between
 from tinybayes.signal.plan import Feature, Layout
+from tinybayes.train.channels import centred_on
 from ubayes.signal import features as op
-from ubayes.signal.frames import MIDDLE
 from ubayes.signal.sections import MAX_POINTS
 
 # The training range takes up to this many levels, which leaves 3.5 ranges free on either side.
@@ -63,9 +63,7 @@ def ordinary_range(values: np.ndarray) -> tuple[float, float]:
 def centred(column: int, start: float, end: float) -> Channel:
     middle = (start + end) / 2
     finest = max((end - start or abs(middle) or 1) / RANGE_LEVELS, abs(middle) / MAX_LOW)
-    exponent = min(max(math.ceil(math.log2(finest)), MIN_EXPONENT), MAX_EXPONENT)
-    level = int(np.clip(middle // 2.0**exponent, -MAX_LOW, MAX_LOW))
-    return Channel(column, exponent, level - MIDDLE)
+    return centred_on(column, middle, math.ceil(math.log2(finest)))
 
 
 def axis_triples(names: list[str]) -> list[int]:

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from functools import cached_property
 
-from tinybayes.errors import TinybayesError
+from tinybayes.errors import TinybayesError, check_range
 from tinybayes.settings import Settings
 from tinybayes.signal.framing import Framing
 from tinybayes.signal.plan import Layout
 from tinybayes.signal.recordings import RATE_TOLERANCE, measure_rate, run_bounds
+from tinybayes.train.channels import UNKNOWN_RATE, check_numeric, check_rate
 from tinybayes.train.signal.candidates import (
     live_series,
     motion_layout,
@@ -33,10 +34,9 @@ def check_settings(settings: Settings, columns: int, sound: bool) -> None:
         ("--smooth", settings.smooth, 1, MAX_SMOOTH),
         ("the number of channels", columns, 1, MAX_CHANNELS),
     ):
-        if isinstance(value, int) and not least <= value <= most:
-            raise TinybayesError(f"{name} must be from {least} to {most}, not {value}")
-    if settings.rate_hz is not None and not 1e-6 <= settings.rate_hz <= 1e6:
-        raise TinybayesError(f"--rate must be from 1e-06 to 1e+06 Hz, not {settings.rate_hz:g}")
+        if isinstance(value, int):
+            check_range(name, value, least, most)
+    check_rate(settings.rate_hz)
     if settings.column_kinds or settings.edges:
         raise TinybayesError("--column-kind and --edges do not apply to a window's features")
 
@@ -45,11 +45,7 @@ class Planner:
     def __init__(self, source: Source, settings: Settings) -> None:
         self.source, self.settings = source, settings
         check_settings(settings, len(source.outline.columns), source.outline.sound)
-        for column in source.outline.columns:
-            if column.kind != "numeric":
-                raise TinybayesError(
-                    f"column {column.name!r} is not numeric, so it cannot be a channel: --ignore it"
-                )
+        check_numeric(source.outline.columns)
         if not len(source.runs[0]):
             raise TinybayesError("there are no labelled samples to train on")
         self.rate_hz, self.notes = self.choose_rate()
@@ -64,9 +60,7 @@ class Planner:
             return rate_hz, []
         measured = measure_rate(samples, run_bounds(samples)) or samples.rate_hz
         if not measured and not given:
-            return 0, [
-                "the sample rate is unknown, as there is no time column: give it with --rate"
-            ]
+            return 0, [UNKNOWN_RATE]
         if measured and given and max(measured / given, given / measured) > RATE_TOLERANCE:
             return given, [f"--rate is {given:g} Hz, but the time column shows {measured:g} Hz"]
         return given or measured or 0, []

@@ -9,7 +9,7 @@ from tinybayes.dataset import Column, Dataset
 from tinybayes.model.blueprint import Blueprint
 from tinybayes.progress import Progress, unseen
 from tinybayes.settings import Settings
-from tinybayes.signal.framing import Channel, Framing
+from tinybayes.signal.framing import MICROPHONE_HZ, Channel, Framing
 from tinybayes.signal.plan import Feature, Layout
 from tinybayes.train.signal.candidates import centred, motion_layout, sound_layout, spectra_of
 from tinybayes.train.signal.examples import Examples, Source
@@ -78,7 +78,7 @@ def blank_layout(ranges: Sequence[tuple[float, float] | None], settings: Setting
     A lone column at a rate of 4 kHz or more, with no range, is taken for sound.
     """
     rate_hz = settings.rate_hz or 0
-    sound = list(ranges) == [None] and rate_hz >= 4000
+    sound = list(ranges) == [None] and rate_hz >= MICROPHONE_HZ
     check_settings(settings, len(ranges), sound)
     window = settings.window
     if not isinstance(window, int):
