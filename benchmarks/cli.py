@@ -1,4 +1,4 @@
-"""The command line against a pandas and scikit-learn script, in wall time, start-up included.
+"""The command line against a pandas and scikit-learn script, in processor time with start-up.
 
 Measuring peak memory needs Linux or macOS.
 """
@@ -36,10 +36,10 @@ rows.to_csv(output, index=False)
 """
 # A child's peak memory starts from its parent's, so a small process stands between.
 MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
+import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
 
 

@@ -77,7 +77,7 @@ def test_an_empty_text_is_flagged():
 
 def test_a_model_with_no_inputs_vouches_for_no_row():
     blueprint, rows = random_model(0, False, 8, 3, 2)
-    blueprint.inputs, blueprint.values = [], blueprint.values[:0]
+    blueprint.inputs, blueprint.values, blueprint.plain_tables = [], blueprint.values[:0], 0
     kept.add(blueprint, rows, Settings())
     model = Model(blueprint.to_bytes())
     assert model.predict(rows).unknown.all()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from tinybayes.errors import TinybayesError
-from tinybayes.terminal import columns, printable
+from tinybayes.terminal import printable
 
 if TYPE_CHECKING:
     from tinybayes.model import Model
@@ -199,10 +199,6 @@ def show_notes(notes: Iterable[str]) -> None:
 def show_fact(heading: str, *lines: str) -> None:
     for at, line in enumerate(lines):
         click.echo(f"{'' if at else heading + ':':<9} {printable(line)}")
-
-
-def show_table(header: list[Any], rows: list[list[Any]]) -> None:
-    click.echo("\n".join(["", *columns([list(map(str, row)) for row in (header, *rows)])]))
 
 
 def show_next(*words: str | Path) -> None:

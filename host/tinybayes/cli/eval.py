@@ -1,20 +1,20 @@
 """`tinybayes eval`: how well a model does on labelled rows."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tinybayes.cli import common
-from tinybayes.cli.common import show_fact, show_table
+from tinybayes.cli.common import show_fact
 from tinybayes.cli.train_options import normal_option
 from tinybayes.errors import TinybayesError
+from tinybayes.terminal import columns
 from tinybayes.wording import counted, some
 
 if TYPE_CHECKING:
-    from tinybayes.data import Options
     from tinybayes.model import Model
 
 
@@ -38,48 +38,42 @@ def command(
       tinybayes eval words.bayes other-voices/ --json
     """
     from tinybayes import data
-    from tinybayes.cli import eval_faults
+    from tinybayes.inspect.evaluation import Evaluation
+    from tinybayes.inspect.faults import FaultEvaluation
     from tinybayes.model import Model
 
     model, options = Model.read(model_path), data.Options(**given)
-    if model.detects:
-        eval_faults.run(model, paths, options, normal, as_json)
-    elif normal:
+    if normal and not model.detects:
         raise TinybayesError("--normal is for a model that was trained with --anomaly")
-    else:
-        run(model, paths, options, as_json)
-    if not as_json:
-        click.echo()
-        common.show_next("flash", model_path)
-
-
-def run(model: "Model", paths: Sequence[str], options: "Options", as_json: bool) -> None:
-    from tinybayes import data
-    from tinybayes.inspect.evaluation import Evaluation
-
-    evaluation = Evaluation(model)
+    evaluation = FaultEvaluation(model, normal) if model.detects else Evaluation(model)
     with common.progress("Evaluating") as show:
-        reader = data.read_for(model, paths, options, labelled=True, progress=show)
+        reader = data.read_for(model, paths, options, labelled=not model.detects, progress=show)
         for _, rows in reader:
             evaluation.add(rows)
     results = evaluation.results()
-    notes = reader.notes
-    if results.get("unlabelled"):
-        notes.append(f"left out {counted(results['unlabelled'], model.unit)} with no label")
-    lines = list(zip(results.get("classes", ()), results.get("confusion", ()), strict=True))
-    if strangers := [name for name, line in lines[len(model.classes) :] if any(line)]:
-        notes.append(
-            f"the model has no class {some(strangers)}, so those {model.unit}s count as wrong"
-        )
-    common.show_notes(notes)
+    common.show_notes([*reader.notes, *label_notes(model, results)])
     if as_json:
         click.echo(json.dumps(results, ensure_ascii=False))
         return
     if "events" in results:
         show_events(results)
-    if results["rows"]:
+    if model.detects:
+        show_faults(model, results)
+    elif results["rows"]:
         show_accuracy(model, results)
         show_classes(model, results)
+    click.echo()
+    common.show_next("flash", model_path)
+
+
+def label_notes(model: "Model", results: dict[str, Any]) -> Iterator[str]:
+    if results.get("faults") and results["false_alarms"] is None:
+        yield "every label is taken as a fault; if one is not, name it with --normal"
+    if results.get("unlabelled") and not model.detects:
+        yield f"left out {counted(results['unlabelled'], model.unit)} with no label"
+    lines = list(zip(results.get("classes", ()), results.get("confusion", ()), strict=True))
+    if strangers := [name for name, line in lines[len(model.classes) :] if any(line)]:
+        yield f"the model has no class {some(strangers)}, so those {model.unit}s count as wrong"
 
 
 def show_accuracy(model: "Model", results: dict[str, Any]) -> None:
@@ -125,6 +119,39 @@ def show_events(results: dict[str, Any]) -> None:
     show_fact(
         "Events", *lines, counted(false, "false event") + rate if false else "no false events"
     )
+
+
+def show_faults(model: "Model", results: dict[str, Any]) -> None:
+    unit = f"{model.unit}s"
+    healthy = results["rows"] - results["faults"] - results["unlabelled"]
+    if results["caught"] is not None:
+        show_fact("Caught", f"{results['caught']:.1%} of {results['faults']:,} faulty {unit}")
+    if healthy:
+        show_fact(
+            "Alarms", f"{results['false_alarms']:.1%} false alarms, of {healthy:,} normal {unit}"
+        )
+    if results["auroc"] is not None:
+        meaning = "1 if every fault scores above all that is normal, 0.5 for a guess"
+        show_fact("AUROC", f"{results['auroc']:.3f} ({meaning})")
+    if results["unlabelled"]:
+        show_fact("Flagged", f"{results['unknown']:.1%} of all {results['rows']:,} {unit}")
+    show_fact("Size", f"{results['model_bytes']:,} model bytes")
+    table = [
+        [
+            each["label"][:40],
+            "fault" if each["fault"] else "normal",
+            f"{each['rows']:,}",
+            f"{each['median_anomaly']:.0f}",
+            f"{each['flagged']:.1%}",
+        ]
+        for each in results["labels"]
+    ]
+    if table:
+        show_table(["Label", "Taken as", unit.capitalize(), "Usual score", "Flagged"], table)
+
+
+def show_table(header: list[Any], rows: list[list[Any]]) -> None:
+    click.echo("\n".join(["", *columns([list(map(str, row)) for row in (header, *rows)])]))
 
 
 def percent(share: float | None) -> str:
