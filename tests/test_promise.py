@@ -11,7 +11,7 @@ import pytest
 from boards import preloaded
 from click.testing import CliRunner
 from samples import blobs
-from test_learning import LESSONS, TEST, accuracy, of_class, saved, three_classes, train
+from test_learning import KNOWN, LESSONS, TEST, accuracy, of_class, saved, three_classes, train
 
 import ubayes
 from benchmarks import learning as benchmark
@@ -24,6 +24,7 @@ from tinybayes.errors import TinybayesError
 from tinybayes.model import Model
 from tinybayes_board.client.client import Client
 from tinybayes_board.errors import BoardError
+from ubayes.learn.taught import NEW_CONDITIONS, PINS, RECORDS
 
 CASES = Path(__file__).parent / "data" / "lessons"
 ROOM = Path(__file__).parents[1] / "examples" / "data" / "room.csv"
@@ -98,21 +99,53 @@ def test_a_class_far_outside_the_training_range_takes_almost_no_ordinary_rows():
     assert np.count_nonzero(taught.predict(rows).best == 2) <= 2
 
 
-@pytest.mark.parametrize(
-    ("row", "lessons", "weight", "moves"),
-    [
-        ([20.7, 24.6, 405.0], 40, 1, False),  # Copies of an ordinary row
-        ([35.0, 60.0, 0.0], 10, 1, False),
-        ([35.0, 60.0, 0.0], 400, 1, True),  # A sensor that stays in a new state
-        ([20.7, 24.6, 405.0], 1, 200, True),
-    ],
-)
-def test_copies_of_a_mistake_count_if_very_strange_or_weighted(row, lessons, weight, moves):
-    device = ubayes.load(room()[0].data)
-    other, table = device.classes[1 - device.predict(row)], bytes(device.table)
+def test_each_of_some_fresh_rows_steps_the_tables_once_however_often_it_comes():
+    model, _, test = split(blobs(400, 12, 2, seed=5, spread=8), "grouped")
+    device, stepped = ubayes.load(model.data), []
+    for i in 4 * list(range(len(test))):
+        table = bytes(device.table)
+        device.learn(test.values[i].tolist(), test.classes[test.labels[i]])
+        stepped += [i] * (device.table != table)
+    assert 10 < len(stepped) == len(set(stepped))
+
+
+@pytest.mark.parametrize("row", [[35.0, 60.0, 0.0], [20.7, 24.6, 405.0]])
+@pytest.mark.parametrize(("lessons", "weight"), [(3, 1), (1, 3)])
+def test_the_third_correction_of_a_row_holds_and_the_last_word_stands(row, lessons, weight):
+    model, rows, _ = room()
+    device = ubayes.load(model.data)
+    first = device.predict(row)
     for _ in range(lessons):
-        device.learn(row, other, weight)
-    assert (device.table != table) == moves
+        assert device.predict(row) == first
+        device.learn(row, device.classes[1 - first], weight)
+    pinned = Model(saved(device))
+    assert device.predict(row) == ubayes.load(pinned.data).predict(row) == 1 - first
+    assert accuracy(pinned, rows) > accuracy(model, rows) - 0.005
+    merged = learning.merge([learning.learn(model, rows.take(slice(30))), pinned])
+    assert ubayes.load(merged.data).predict(row) == 1 - first
+    device.undo()
+    assert device.predict(row) == first
+    device = ubayes.load(pinned.data)
+    device.learn(row, device.classes[first])
+    assert device.predict(row) == first
+
+
+def elsewhere(rows):
+    """As a sensor that was mounted differently would give them."""
+    return replace(rows, values=rows.values + np.float32([1, -1, 1, -1]) * KNOWN.values.std(axis=0))
+
+
+@cache
+def in_new_conditions():
+    model = train(KNOWN, "grouped")
+    lessons = np.concatenate([np.flatnonzero(LESSONS.labels == k)[:10] for k in range(5)])
+    return model, learning.learn(model, elsewhere(LESSONS).take(lessons))
+
+
+def test_ten_lessons_a_class_adapt_a_model_to_new_conditions_and_spare_the_old():
+    model, taught = in_new_conditions()
+    assert 1 - accuracy(taught, elsewhere(TEST)) < (1 - accuracy(model, elsewhere(TEST))) / 2
+    assert accuracy(taught, TEST) > accuracy(model, TEST) - 0.05
 
 
 TWO_TEXT_CLASSES = """
@@ -185,16 +218,21 @@ def test_only_a_taught_class_can_be_removed():
     assert saved(device) == three_classes("grouped").data
 
 
-@pytest.mark.beds("unix")
-def test_a_taught_class_is_still_told_by_distance_on_a_board_that_only_predicts(bed):
-    model = learning.learn(three_classes("grouped"), of_class(LESSONS, 4, 20))
+@pytest.mark.beds("portable", "unix", "xtensawin", "rv32imc", "armv7emsp")
+def test_kept_lessons_claim_the_same_rows_on_a_board_that_only_predicts(bed):
+    rows = replace(TEST, values=np.vstack([TEST.values[:20], elsewhere(TEST).values[:20]]))
+    rows = replace(rows, labels=np.zeros(40, int), weights=np.full(40, 3.0))
+    model = learning.learn(in_new_conditions()[1], rows.take(slice(15, 25)))
+    model = learning.learn(model, replace(rows.take(slice(3)), classes=("new",)))
+    words = np.frombuffer(model.section("TAUG"), "<u4")
+    assert words[NEW_CONDITIONS] and words[RECORDS + PINS] and len(model.classes) == 6
     script = f"""
 import ubayes
 model = ubayes.load("model.bayes")
-print([(model.predict(row), model.confidence()) for row in {TEST.values.tolist()}])
+print([(model.predict(row), list(model.scores)) for row in {rows.values.tolist()}])
 """
-    found = model.predict(TEST)
-    expected = list(zip(found.best.tolist(), found.confidence.tolist(), strict=True))
+    found = model.predict(rows)
+    expected = list(zip(found.best.tolist(), found.scores.tolist(), strict=True))
     assert bed.run(script, model.data, learn=False).strip() == str(expected)
 
 

@@ -145,7 +145,7 @@ class Model:
     refiner: "Callable[[], int]"
     learner: "Any" = None
     store: "Any" = None
-    counted: bytearray
+    claims: "array[int]"
     start_learning: "Callable[[], Any]"
     lessons: int
     unsaved: int

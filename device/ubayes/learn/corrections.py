@@ -1,14 +1,14 @@
-"""The default rule: correct the tables by the model's error, once lessons show that it needs it.
+"""The default rule. It keeps the lessons that are hard or strange, and uses them in three ways.
 
-A lesson's error is how far its class falls short of a clear lead over its best rival. A correction
-raises the class and lowers that rival in the row's cells. Three checks keep this from doing harm:
+- A row that is corrected three times is pinned: it and its close copies take that label.
+- Once lessons are often strange, unlike any training row, conditions are new. A row then goes to
+  the nearest lesson, if that is nearer than the training rows. `taught` does this and the above.
+- Once lessons are harder than the training rows were, each one steps the tables: its class rises
+  in the row's cells, and its best rival falls.
 
-- A near copy of a kept row is no news, so it is passed over.
-- Errors add up to a surplus over those that the training rows give. Nothing is corrected until
-  that passes the model's patience, so a few wrong labels, or rows that it has seen, change nothing.
-  Strange rows, unlike any training row, are a sign of new conditions: a surplus of those will do.
-- A class that is lowered runs up a debt, which only clear wins of its own lessons repay. At the
-  limit it is lowered no further, so lessons of one class, or of mistakes alone, cannot sink it.
+"Often" and "harder" mean by a surplus of ten rows or more, so a few wrong labels change nothing.
+A row counts only once, so repeating it does no harm. A class is lowered by one whole step at most
+until it next wins a lesson of its own, so lessons of other classes cannot sink it.
 
 A class that had no training rows is learned by `new_classes` instead.
 """
@@ -19,10 +19,21 @@ from array import array
 from ubayes import Model, module, require
 from ubayes.format import LIVE
 from ubayes.hot import U8, U16, U32, Bytes, hot, inline
-from ubayes.kept import UNKNOWN
 from ubayes.learn import rule
 from ubayes.learn.rule import ALL, WHOLE
-from ubayes.learn.taught import MOST_LEAD
+from ubayes.learn.taught import (
+    FARTHEST,
+    IS_TAUGHT,
+    MOST_LEAD,
+    NEAR,
+    NEW_CONDITIONS,
+    PINS,
+    REACH,
+    RECORD_WORDS,
+    RECORDS,
+    USUAL_DISTANCE,
+    USUAL_LEAD,
+)
 from ubayes.learn.values import nibble_at, note, put_nibble, put_value, value_at
 
 TYPE_CHECKING = False
@@ -34,73 +45,96 @@ if TYPE_CHECKING:
 
 HEADER = "<IIIIIB"
 HEADER_BYTES = 21
-# Errors run from 0 to WHOLE. Leads and steps are in 256ths of the training rows' usual lead.
-CLEAR_LEAD = 180
-STEP = 40
+# In 256ths of the training rows' usual lead: a win that leaves no error, and a whole step.
+CLEAR_LEAD, STEP = 180, 40
 LEAST_PATIENCE = 10 * WHOLE  # So that no ten lessons, however wrong, change a table
-MOST_DEBT, REPAYMENT = 2 * WHOLE, 2 * WHOLE
-# Correcting a strange row disturbs few training rows, so it may go further and costs less debt.
-STRANGE_STEP, STRANGE_DISCOUNT = 2, 4
-REHEARSALS = 2
-WAIT, MORE_ERRORS, NEW_CONDITIONS = range(3)
-SURPLUS, STRANGE_SURPLUS, TURN, DEBTS = range(4)  # The words of `state`
+REHEARSALS = 2  # To each step, at half its length
+MOST_SLOTS = 24  # A class's slots are the bits of a word.
+# `seen` has a bit for each hash of a hard lesson. It starts afresh when a quarter are set.
+SEEN_BITS, SEEN_BYTES, MOST_SEEN = 2039, 256, 512
+# The words of `state`: these, and then for each class how far it has been lowered, and a bit for
+# each of its slots that has been corrected twice.
+SURPLUS, STRANGE_SURPLUS, TURN, SEEN_COUNT, CLASSES = range(5)
+DEBT, REPEATS, CLASS_WORDS = range(3)
 
 
-def bind_error(model: Model, counted: U8, usual_lead: int, rival: U32) -> "Callable[[int], int]":
+def bind_error(model: Model, clear_lead: int, rival: U32) -> "Callable[[int], int]":
+    claims: U32 = model.claims
     scores: U32 = model.scores
     capacity: int = len(model.scores)
+    score, work = model.score, model.work
 
     @hot
     def error(k: int) -> int:
-        """The error of the row last scored, if it is of class k. It puts the rival in `rival`."""
-        best = k
+        """How far the tables are from a clear win for class k on `codes`. It sets `rival` too."""
+        score(work)
+        best, top = k, LIVE - 1
         for other in range(capacity):
-            if other == k or counted[other] or scores[other] < LIVE:
-                continue
-            if best == k or scores[other] > scores[best]:
-                best = other
+            is_taught = claims[RECORDS + other * RECORD_WORDS + IS_TAUGHT]
+            if scores[other] > top and other != k and not is_taught:
+                best, top = other, scores[other]
         rival[0] = best
-        lead = scores[k] - scores[best]
-        if best == k or lead > usual_lead:
+        lead = scores[k] - top
+        if best == k or lead >= clear_lead:
             return 0
-        if lead < 0 - usual_lead:
-            return WHOLE
-        shortfall = CLEAR_LEAD - (lead + usual_lead) * WHOLE // usual_lead + WHOLE
-        return 0 if shortfall < 0 else WHOLE if shortfall > WHOLE else shortfall
+        return WHOLE - lead * WHOLE // clear_lead if lead > 0 else WHOLE
 
     return error
 
 
-def bind_shift(model: Model, fine: U8, rarity: Bytes, journal: U32) -> "Callable[[int, int], None]":
+def bind_step(
+    model: Model, fine: U8, rarity: Bytes, rival: U32, journal: U32
+) -> "Callable[[int, int], None]":
     cells: U32 = model.cells
     table: U8 = model.table
     tables: int = len(model.cells)
     size: int = model.size
     stride: int = model.stride
     bits: int = model.bits
+    whole_step: int = model.claims[USUAL_LEAD] * STEP >> 4  # In sixteenths of a value
 
     @hot
-    def shift(k: int, sixteenths: int) -> None:
-        """Move a class's score for the row, mostly in the cells that few training rows reach."""
+    def step(k: int, error: int) -> None:
+        """Raise a class and lower its rival, mostly in the cells that few training rows reach."""
         total = 0
         for t in range(tables):
             total += rarity[cells[t]]
-        share = (sixteenths * 256 + (total >> 1)) // total
-        carry = 128
-        for t in range(tables):
-            cell = cells[t]
-            carry = (carry & 255) + share * rarity[cell]
-            if carry >> 8:
-                value = value_at(table, cell, k, stride, bits) << 4
-                value += nibble_at(fine, k * size + cell)
-                note(journal, cell, k, value)
-                value += carry >> 8
-                if value >> bits + 4:
-                    value = 0 if value < 0 else (16 << bits) - 1
-                put_value(table, cell, k, stride, bits, value >> 4)
-                put_nibble(fine, k * size + cell, value & 15)
+        share = (whole_step * error + (total >> 1)) // total
+        for _ in range(2):
+            carry = 128
+            for t in range(tables):
+                cell = cells[t]
+                carry = (carry & 255) + share * rarity[cell]
+                if carry >> 8:
+                    value = value_at(table, cell, k, stride, bits) << 4
+                    value += nibble_at(fine, k * size + cell)
+                    note(journal, cell, k, value)
+                    value += carry >> 8
+                    if value >> bits + 4:
+                        value = 0 if value < 0 else (16 << bits) - 1
+                    put_value(table, cell, k, stride, bits, value >> 4)
+                    put_nibble(fine, k * size + cell, value & 15)
+            k, share = rival[0], 0 - share
 
-    return shift
+    return step
+
+
+@inline
+def is_first_time(seen: U8, state: U32, codes: U32, inputs: int, k: int) -> int:
+    """Mark a row and its class as seen. One in eight or so is mistaken for an earlier one."""
+    bit = k
+    for j in range(inputs):
+        bit = bit * 37 + codes[j] + 1 & 0xFFFFFF
+    bit %= SEEN_BITS
+    if seen[bit >> 3] >> (bit & 7) & 1:
+        return 0
+    if state[SEEN_COUNT] >= MOST_SEEN:
+        for j in range(SEEN_BYTES):
+            seen[j] = 0
+        state[SEEN_COUNT] = 0
+    seen[bit >> 3] |= 1 << (bit & 7)
+    state[SEEN_COUNT] += 1
+    return 1
 
 
 @inline
@@ -112,40 +146,37 @@ def outgrows(state: U32, surplus: int, change: int, patience: int) -> int:
 
 
 def bind_judge(
-    model: Model, state: U32, allowances: U16, patience: int, strange_patience: int, trusting: int
-) -> "Callable[[int, int, int, int], int]":
+    model: Model, state: U32, seen: U8, rival: U32,
+    allowances: U16, patience: int, strange_patience: int, trusting: int,
+) -> "Callable[[int, int, int, int], int]":  # fmt: skip
+    claims: U32 = model.claims
+    codes: U32 = model.codes
+    scores: U32 = model.scores
+    inputs: int = len(model.codes)
+
     @hot
-    def judge(k: int, error: int, strangeness: int, weight: int) -> int:
-        """Enter a lesson in the surpluses and debts. Returns WAIT, or why it calls for a step."""
+    def judge(k: int, error: int, is_strange: int, weight: int) -> int:
+        """Enter a lesson in the surpluses and debts. Returns how much of its error to correct."""
         forgets = 1 if model.forget else 0
-        if trusting or forgets or not error:
-            debt = state[DEBTS + k] - REPAYMENT
-            state[DEBTS + k] = debt if debt > 0 else 0
+        if error and weight == 1 and not forgets:
+            is_news = is_first_time(seen, state, codes, inputs, k)
+            if not is_news:
+                return 0
+        if trusting or forgets or scores[k] > scores[rival[0]]:
+            state[CLASSES + k * CLASS_WORDS + DEBT] = 0
+        excess = weight * (WHOLE * is_strange - allowances[2 * k + 1])
+        claims[NEW_CONDITIONS] = outgrows(state, STRANGE_SURPLUS, excess, strange_patience)
         excess = weight * (error - allowances[2 * k])
         is_worse = outgrows(state, SURPLUS, excess, LEAST_PATIENCE if forgets else patience)
-        excess = weight * ((WHOLE if strangeness else 0) - allowances[2 * k + 1])
-        is_new = outgrows(state, STRANGE_SURPLUS, excess, strange_patience)
-        if is_new and strangeness:
-            return NEW_CONDITIONS
-        return MORE_ERRORS if is_worse and error else WAIT
+        if not is_worse:
+            return 0
+        debt = CLASSES + rival[0] * CLASS_WORDS + DEBT
+        if error > (WHOLE - state[debt]) * weight:
+            error = (WHOLE - state[debt]) * weight
+        state[debt] += (error + weight - 1) // weight
+        return error
 
     return judge
-
-
-def bind_begin(model: Model, state: U32, counted: U8, before: U32, journal: U32) -> "Any":
-    bias: U32 = model.bias
-    capacity: int = len(model.bias)
-
-    @hot
-    def begin() -> None:
-        """Start the journal, and copy the state, then the biases and flags, to `before`."""
-        journal[0] = 1
-        for i in range(DEBTS + capacity):
-            before[i] = state[i]
-        for k in range(capacity):
-            before[DEBTS + capacity + k] = bias[k] << 1 | counted[k]
-
-    return begin
 
 
 @hot
@@ -164,92 +195,135 @@ class Rule(rule.Rule):
         section = model.read("STEP", True)
         require(len(section) == HEADER_BYTES + 4 * trained + model.size, "STEP")
         fields = struct.unpack_from(HEADER, section)
-        self.usual_lead, self.usual_score, self.usual_distance = fields[:3]
-        self.full_step = self.usual_lead * STEP >> 4  # In sixteenths of a value
+        usual_lead, self.usual_score, usual_distance = fields[:3]
         self.rarity = section[HEADER_BYTES + 4 * trained :]
-        require(0 < self.usual_lead <= MOST_LEAD and len(model.cells) and min(self.rarity), "STEP")
-        require(LIVE <= self.usual_score < 2 * LIVE and max(fields[2:5]) < 1 << 26, "STEP")
+        require(0 < usual_lead <= MOST_LEAD and usual_distance < FARTHEST, "STEP")
+        require(LIVE <= self.usual_score < 2 * LIVE and max(fields[3:]) < 1 << 26, "STEP")
+        require(len(model.cells) and min(self.rarity) and store.slots <= MOST_SLOTS, "STEP")
         # Each class's usual error, and usual share of strange rows
         allowances = array("H", section[HEADER_BYTES : -model.size])
         allowances += array("H", bytearray(4 * (capacity - trained)))
+        self.is_bound = bool(model.find("TAUG"))
+        if not self.is_bound:
+            model.claims = array("I", bytearray(4 * (RECORDS + RECORD_WORDS * capacity)))
+        self.claims = claims = model.claims
+        claims[USUAL_LEAD], claims[USUAL_DISTANCE] = usual_lead, usual_distance
         self.fine = bytearray(model.size * capacity + 1 >> 1)
-        self.state = array("I", bytearray(4 * (DEBTS + capacity)))
-        self.counted = model.counted = getattr(model, "counted", None) or bytearray(capacity)
-        # What `undo` needs. A correction notes two words for each of two classes in every table.
+        self.state = array("I", bytearray(4 * (CLASSES + CLASS_WORDS * capacity)))
+        self.seen = bytearray(SEEN_BYTES)
+        # What `undo` needs. A step notes two words for each of two classes in every table.
         self.journal = array("I", bytearray(4 + 16 * (1 + REHEARSALS) * len(model.cells)))
-        self.before = array("I", bytearray(4 * (DEBTS + 2 * capacity)))
-        self.work_before = array("I", model.work)
-        begin = bind_begin(model, self.state, self.counted, self.before, self.journal)
-        self.begin = begin  # type: ignore[method-assign]
-        self.judge = bind_judge(model, self.state, allowances, *fields[3:])
-        self.rival = array("I", [0])
-        self.error = bind_error(model, self.counted, self.usual_lead, self.rival)
-        self.shift = bind_shift(model, self.fine, self.rarity, self.journal)
+        self.claims_before, self.state_before = claims[ALL], self.state[ALL]
+        self.seen_before, self.work_before = self.seen[ALL], model.work[ALL]
+        self.bias_before = memoryview(array("I", model.bias))
+        self.rival = rival = array("I", [0])
+        self.error = bind_error(model, (usual_lead * CLEAR_LEAD >> 8) + 1, rival)
+        self.step = bind_step(model, self.fine, self.rarity, rival, self.journal)
+        self.judge = bind_judge(model, self.state, self.seen, rival, allowances, *fields[3:])
         self.new_classes: Any = None
         self.restore(False)
 
+    def begin(self) -> None:
+        self.journal[0] = 1
+        self.claims_before[ALL], self.state_before[ALL] = self.claims, self.state
+        self.seen_before[ALL], self.bias_before[ALL] = self.seen, self.model.bias
+
     def learn(self, row: "Any", k: int, weight: int) -> None:
         model = self.model
-        if self.counted[k] or model.bias[k] < LIVE:
+        if self.claims[RECORDS + k * RECORD_WORDS + IS_TAUGHT] or model.bias[k] < LIVE:
             self.new_class_learner().learn(k)
             return
-        error, is_right = self.error(k), model.status[0] == k
-        strangeness = self.strangeness(k)
-        if error or not is_right or strangeness and model.anomaly() >= UNKNOWN:
-            is_news = self.store.keep(k) or weight > 1
-            # A still sensor gives only copies, so those of a very strange mistake do count.
-            if not is_news and (is_right or strangeness < 2):
-                return
-        cause = self.judge(k, error, strangeness, weight)
-        if cause != WAIT:
-            self.correct(k, error, weight, cause == NEW_CONDITIONS)
-
-    def strangeness(self, k: int) -> int:
-        """0 if the row is like the training rows of its class or its rival, 2 if very unlike."""
-        kept, store, rival = self.model.kept, self.store, self.rival[0]
-        usual = self.usual_distance
-        unusual = usual + (usual >> 1) + 1
-        kept.look()
-        distance = kept.nearest(store.trained_at[k], store.trained[k], unusual)
-        if distance > usual:
-            distance = kept.nearest(store.trained_at[rival], store.trained[rival], distance)
-        return 0 if distance <= usual else 1 if distance < unusual else 2
-
-    def correct(self, k: int, error: int, weight: int, strange: bool) -> None:
-        model, state, rival = self.model, self.state, self.rival[0]
-        discount = weight * (STRANGE_DISCOUNT if strange else 1)
-        if error:
-            error = min(error, (MOST_DEBT - state[DEBTS + rival]) * discount)
-            if not error:
-                return
-        state[DEBTS + rival] += (error + discount - 1) // discount
-        step = self.full_step * (STRANGE_STEP if strange else 1)
+        answer = model.status[0]
         self.work_before[ALL] = model.work
-        model.score(model.work)  # For the row's cells
-        self.step(k, step, error)
-        # Rehearse the class that was just lowered, and then the classes in turn.
-        for _ in range(REHEARSALS):
-            state[TURN] = turn = state[TURN] + 1 & 0xFFFF
-            self.rehearse(rival, turn // REHEARSALS, step)
-            rival = turn // REHEARSALS % len(model.classes)
+        error = self.error(k)
+        distance = self.distance_to_training(k)
+        is_strange = distance > self.claims[USUAL_DISTANCE]
+        is_news = True
+        if error or is_strange or answer != k:
+            is_news = self.keep(k, answer, distance // NEAR + 1, weight) or weight > 1
+        error = is_news and self.judge(k, error, is_strange, weight)
+        if error:
+            self.correct(k, error)
         model.work[ALL] = self.work_before  # `confidence()` is still that of the lesson's row.
+        if self.claims[NEW_CONDITIONS] or self.claims[RECORDS + k * RECORD_WORDS + PINS]:
+            self.start_measuring()
 
-    def rehearse(self, k: int, turn: int, step: int) -> None:
-        """Correct one of a class's kept lessons or, if it has none, of its training rows."""
+    def distance_to_training(self, k: int) -> int:
+        """To the training rows of the class or else its rival, up to just past the usual."""
+        kept, store, rival = self.model.kept, self.store, self.rival[0]
+        strange = self.claims[USUAL_DISTANCE] + 1
+        kept.look()
+        distance = kept.nearest(store.trained_at[k], store.trained[k], strange)
+        if distance == strange:
+            return kept.nearest(store.trained_at[rival], store.trained[rival], strange)
+        return distance
+
+    def slot_of_copy(self, k: int, near: int) -> int:
+        """The slot of a class's lesson that is within `near` of the row, or else -1."""
+        kept, store = self.model.kept, self.store
+        if kept.nearest(store.taught_at[k], store.taught[k], near) == near:
+            return -1
+        return (kept.probe[-1] - store.taught_at[k]) // store.width
+
+    def keep(self, k: int, answer: int, near: int, weight: int) -> bool:
+        """Keep the row, or count one more correction of its copy. Returns whether it had none."""
+        slot = self.slot_of_copy(k, near)
+        is_new = slot < 0
+        if is_new:
+            slot = self.store.add(k)
+            self.unpin(k, slot)
+        elif answer != k:
+            self.store.put(k, slot)
+        if answer != k:
+            if self.claims[RECORDS + answer * RECORD_WORDS + PINS]:  # The last word stands.
+                near = self.claims[USUAL_DISTANCE] // NEAR + 1
+                self.unpin(answer, self.slot_of_copy(answer, near))
+            repeats = CLASSES + k * CLASS_WORDS + REPEATS
+            corrections = weight + (0 if is_new else 1 + (self.state[repeats] >> slot & 1))
+            if corrections > 1:
+                self.state[repeats] |= 1 << slot
+            if corrections > 2:
+                self.pin(k, slot)
+        return is_new
+
+    def pin(self, k: int, slot: int) -> None:
+        """Pin a slot that holds the row last scored."""
+        claims, scores = self.claims, self.model.scores
+        record = RECORDS + k * RECORD_WORDS
+        lag = min(scores[self.rival[0]] - scores[k] + (claims[USUAL_LEAD] >> 1), LIVE - 1)
+        claims[record + REACH] = max(claims[record + REACH], lag)
+        claims[record + PINS] |= 1 << slot
+
+    def unpin(self, k: int, slot: int) -> None:
+        if slot >= 0:
+            self.claims[RECORDS + k * RECORD_WORDS + PINS] &= ~(1 << slot)
+            self.state[CLASSES + k * CLASS_WORDS + REPEATS] &= ~(1 << slot)
+
+    def correct(self, k: int, error: int) -> None:
+        """Step the tables. Then rehearse the class that fell, and one more, taken in turn."""
+        rival = self.rival[0]
+        self.step(k, error)
+        self.state[TURN] = turn = self.state[TURN] + 1 & 0xFFFF
+        self.rehearse(rival, turn)
+        self.rehearse(turn % len(self.model.classes), turn + 1)
+
+    def rehearse(self, k: int, turn: int) -> None:
+        """Half a step on one of a class's kept lessons or, if it has none, its training rows."""
         store = self.store
         at, count = store.taught_at[k], store.taught[k]
         if not count:
             at, count = store.trained_at[k], store.trained[k]
-        if count and not self.counted[k]:
+        if count and not self.claims[RECORDS + k * RECORD_WORDS + IS_TAUGHT]:
             store.recall(at + turn % 251 % count * store.width)  # Out of step with the classes
-            self.model.score(self.model.work)
-            self.step(k, step, self.error(k))
+            error = self.error(k) >> 1
+            if error:
+                self.step(k, error)
 
-    def step(self, k: int, step: int, error: int) -> None:
-        if error:
-            sixteenths = (step >> 8) * error + ((step & 255) * error >> 8)
-            self.shift(k, sixteenths)
-            self.shift(self.rival[0], -sixteenths)
+    def start_measuring(self) -> None:
+        if not self.is_bound:
+            module("learn.taught").bind(self.model)
+            self.is_bound = True
+        self.model.status[2] = 1
 
     def new_class_learner(self) -> "Any":
         self.new_classes = self.new_classes or module("learn.new_classes").NewClasses(self)
@@ -265,10 +339,9 @@ class Rule(rule.Rule):
         journal = self.journal
         for at in range(journal[0] - 2, 0, -2):
             self.put(journal[at] >> 8, journal[at] & 255, journal[at + 1])
-        self.state[ALL] = self.before[: len(self.state)]
-        for k, word in enumerate(self.before[len(self.state) :]):
-            self.model.bias[k], self.counted[k] = word >> 1, word & 1
-        self.model.status[2] = any(self.counted)
+        self.claims[ALL], self.state[ALL] = self.claims_before, self.state_before
+        self.seen[ALL], self.model.bias[ALL] = self.seen_before, self.bias_before
+        self.model.status[2] = any(self.claims[NEW_CONDITIONS:])
 
     def remove(self, k: int) -> None:
         self.new_class_learner().remove(k)
@@ -276,7 +349,8 @@ class Rule(rule.Rule):
     def restore(self, base: bool) -> None:
         model, fine, state = self.model, self.fine, self.state
         if base:
-            self.counted[ALL] = bytes(len(self.counted))
+            for i in range(NEW_CONDITIONS, len(self.claims)):
+                self.claims[i] = 0
             model.status[2] = 0
         place = model.find("FINE", base)
         if place:
@@ -289,14 +363,16 @@ class Rule(rule.Rule):
             for k in range(len(model.classes)):
                 if model.bias[k] >= LIVE:
                     fill_unevenly(fine, k * model.size, (k + 1) * model.size)
-        section = model.read("DEBT", base) or bytes(4 * len(state))
-        require(len(section) == 4 * len(state), "DEBT")
-        state[ALL] = array("I", section)
-        require(max(state) < 1 << 28 and max(state[DEBTS:]) <= MOST_DEBT, "DEBT")
+        section = model.read("DEBT", base) or bytes(SEEN_BYTES + 4 * len(state))
+        require(len(section) == SEEN_BYTES + 4 * len(state), "DEBT")
+        self.seen[ALL], state[ALL] = section[:SEEN_BYTES], array("I", section[SEEN_BYTES:])
+        require(max(state) < 1 << 28, "DEBT")
+        for k in range(len(model.bias)):
+            require(state[CLASSES + k * CLASS_WORDS + DEBT] <= WHOLE, "DEBT")
 
     def sections(self) -> "list[Any]":
-        parts = [(b"fine", self.fine), (b"debt", bytes(self.state))]
-        if any(self.counted):
-            counted = bytes(self.counted[: len(self.model.classes)])
-            parts.append((b"taug", struct.pack("<I", self.usual_lead) + counted))
+        parts = [(b"fine", self.fine), (b"debt", bytes(self.seen) + bytes(self.state))]
+        claims = self.claims[: RECORDS + RECORD_WORDS * len(self.model.classes)]
+        if any(claims[NEW_CONDITIONS:]):
+            parts.append((b"taug", bytes(claims)))
         return [(tag, len(data), (data,)) for tag, data in parts]

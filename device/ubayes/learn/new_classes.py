@@ -7,9 +7,17 @@ that cell, against how often the training rows did. `taught` adds their distance
 from ubayes import Model
 from ubayes.format import LIVE
 from ubayes.hot import U8, U32, Bytes, hot, inline
-from ubayes.learn import taught
+from ubayes.learn.corrections import CLASS_WORDS, CLASSES
 from ubayes.learn.rule import ALL
 from ubayes.learn.store import widen_row
+from ubayes.learn.taught import (
+    IS_TAUGHT,
+    NEW_CONDITIONS,
+    REACH,
+    RECORD_WORDS,
+    RECORDS,
+    USUAL_LEAD,
+)
 from ubayes.learn.values import nibble_at, note, put_nibble, put_value, value_at
 
 TYPE_CHECKING = False
@@ -20,7 +28,10 @@ if TYPE_CHECKING:
 # In 256ths of the usual lead: the worth of a bit of evidence in every table; how far behind a
 # training row's usual best score the class starts; and what it is given for each halving of its
 # 16 rows, since fewer rows lie farther from a new one.
-BIT_WORTH, HANDICAP, HEAD_START = 177, 72, 64
+BIT_WORTH, HANDICAP, HEAD_START = 177, 100, 64
+# A stream's windows overlap, so few of them stand for a narrow class, not a sparse one.
+WINDOWS_HANDICAP = 128
+TAUGHT_REACH = 192  # Farther behind its rival than this, the class's distance is not measured.
 FEWEST_ROWS = 5  # That the bias reckons with, so that one stray label takes few rows
 
 
@@ -63,17 +74,21 @@ def bind_count(
     return count
 
 
+def close_gap(words: "Any", at: int, count: int) -> None:
+    for i in range(at, len(words)):
+        words[i] = words[i + count] if i + count < len(words) else 0
+
+
 class NewClasses:
     """It keeps a class's counts where the corrections rule would keep its `fine` sixteenths."""
 
     def __init__(self, rule: "Any") -> None:
         self.rule = rule
-        self.worth = rule.usual_lead * BIT_WORTH >> 4  # Of a bit in all tables, in sixteenths
-        # A stream's windows overlap, so few of them stand for a narrow class, not a sparse one.
-        self.head_start = 0 if rule.model.find("WNDW") else HEAD_START
+        self.usual_lead = rule.claims[USUAL_LEAD]
+        self.worth = self.usual_lead * BIT_WORTH >> 4  # Of a bit in all tables, in sixteenths
+        self.has_windows = bool(rule.model.find("WNDW"))
         per_table = self.worth // len(rule.model.cells)
         self.count = bind_count(rule.model, rule.fine, rule.rarity, rule.journal, per_table)
-        taught.bind(rule.model, rule.usual_lead)
 
     def learn(self, k: int) -> None:
         rule = self.rule
@@ -96,9 +111,13 @@ class NewClasses:
         rows = max(rule.store.taught[k], FEWEST_ROWS)
         halvings = 64 - log2_of_sixteenths(16 * rows)
         behind = log2_of_sixteenths(16 + 2 * rows) * self.worth >> 8
-        behind += rule.usual_lead * (HANDICAP - (self.head_start * halvings >> 4)) >> 8
+        handicap = WINDOWS_HANDICAP if self.has_windows else HANDICAP - (HEAD_START * halvings >> 4)
+        behind += self.usual_lead * handicap >> 8
         rule.model.bias[k] = max(rule.usual_score - behind, LIVE)
-        rule.counted[k] = rule.model.status[2] = 1
+        record = RECORDS + k * RECORD_WORDS
+        rule.claims[record + IS_TAUGHT] = 1
+        rule.claims[record + REACH] = self.usual_lead * TAUGHT_REACH >> 8
+        rule.start_measuring()
 
     def recount(self, k: int) -> None:
         """Work a class's values out afresh from its kept lessons."""
@@ -117,14 +136,13 @@ class NewClasses:
         rule = self.rule
         model, fine, table = rule.model, rule.fine, rule.model.table
         last = len(model.classes) - 1
-        debts = memoryview(rule.state)[-len(model.bias) :]
         for later in range(k + 1, last + 1):
             for cell in range(model.size):
                 value = value_at(table, cell, later, model.stride, model.bits)
                 rule.put(cell, later - 1, value << 4 | nibble_at(fine, later * model.size + cell))
-            for words in (model.bias, rule.counted, debts):
-                words[later - 1] = words[later]
         for cell in range(model.size):
             rule.put(cell, last, 0)
-        model.bias[last] = rule.counted[last] = debts[last] = 0
-        model.status[2] = any(rule.counted)
+        close_gap(model.bias, k, 1)
+        close_gap(rule.claims, RECORDS + k * RECORD_WORDS, RECORD_WORDS)
+        close_gap(rule.state, CLASSES + k * CLASS_WORDS, CLASS_WORDS)
+        model.status[2] = any(rule.claims[NEW_CONDITIONS:])

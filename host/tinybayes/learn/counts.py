@@ -15,5 +15,5 @@ def merge(
     return blanks | plain.merge_counts(start, models, classes, categories)
 
 
-def finish(device: Any) -> None:
+def finish(device: Any, boards: Sequence[Any]) -> None:
     device.learner.rule.refresh()

@@ -55,7 +55,7 @@ def merge(models: Sequence[Model], start: Model | None = None) -> Model:
     }
     device = learner(Model(assemble(base_of(start).sections | state, start.device.id)))
     if hasattr(rule, "finish"):
-        rule.finish(device)
+        rule.finish(device, devices)
     return saved(device)
 
 

@@ -15,6 +15,8 @@ from ubayes.learn.rule import WHOLE
 from ubayes.learn.taught import FARTHEST, MOST_LEAD
 
 STRANGE_SHARE = 0.1  # Of the training rows
+LEAST_STRANGE_ALLOWANCE = 0.3 * WHOLE  # Fresh rows are strange more often, even in old conditions.
+LEAST_DISTANCE = 64  # So that an exact copy is near, though most training rows are copies too
 # A class's allowance is this much more than its training rows' mean error.
 SLACK, LEAST_ALLOWANCE = 1.2, 0.02 * WHOLE
 TYPICAL_SLACK = 0.1 * WHOLE
@@ -41,13 +43,16 @@ def section(rows: Seen, size: int, typical: bool = False) -> bytes:
     usual_lead = int(np.clip(np.median(best - second), 1, MOST_LEAD))
     own = scores[np.arange(count), rows.labels]
     leads = own - np.where(own == best, second, best)
-    usual_distance = int(min(np.quantile(rows.distances, 1 - STRANGE_SHARE), FARTHEST))
+    usual_distance = np.quantile(rows.distances, 1 - STRANGE_SHARE)
+    usual_distance = int(np.clip(usual_distance, LEAST_DISTANCE, FARTHEST - 1))
 
-    errors = np.clip(CLEAR_LEAD - leads * WHOLE // usual_lead, 0, WHOLE)
+    errors = np.clip(WHOLE - leads * WHOLE // ((usual_lead * CLEAR_LEAD >> 8) + 1), 0, WHOLE)
     allowed, patience = tolerance(errors, rows.labels, classes, rows.density)
     allowed += TYPICAL_SLACK * typical
     strange = WHOLE * (rows.distances > usual_distance)
-    strange_allowed, strange_patience = tolerance(strange, rows.labels, classes, rows.density)
+    strange_allowed, strange_patience = tolerance(
+        strange, rows.labels, classes, rows.density, LEAST_STRANGE_ALLOWANCE
+    )
 
     visits = np.bincount(rows.cells.ravel(), minlength=size)
     rarity = np.clip(np.round(count / 2 / (visits + 2)), 1, 255)
@@ -63,11 +68,12 @@ def section(rows: Seen, size: int, typical: bool = False) -> bytes:
 
 
 def tolerance(
-    errors: np.ndarray, labels: np.ndarray, classes: int, density: float = 1
+    errors: np.ndarray, labels: np.ndarray, classes: int, density: float = 1, least: float = 0
 ) -> tuple[np.ndarray, int]:
     """Each class's allowance of error a lesson, and a patience that the rows never outgrow."""
     members = np.maximum(np.bincount(labels, None, classes), 1)
     allowances = SLACK * np.bincount(labels, errors, classes) / members + LEAST_ALLOWANCE
+    allowances = np.maximum(allowances, least)
     excess = errors - allowances[labels]
     # Hard rows come in runs, in a log or a file sorted by class. Those must not count as news.
     by_class = excess[np.argsort(labels, kind="stable")]

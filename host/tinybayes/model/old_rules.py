@@ -9,7 +9,7 @@ from tinybayes.model import corrections
 from tinybayes.model.blueprint import assemble, pack_values, rule_section, unpack_values
 from tinybayes.model.kept import Kept
 from ubayes.format import LIVE
-from ubayes.learn.corrections import DEBTS, TURN
+from ubayes.learn.corrections import CLASS_WORDS, CLASSES, SEEN_BYTES, TURN
 
 OLD_RULE = "<IH"
 
@@ -61,9 +61,9 @@ def usual_rows(sections: dict[str, bytes]) -> bytes:
 
 def after_corrections(sections: dict[str, bytes]) -> bytes:
     """DEBT, saying that the tables have been corrected, so that `merge` rehearses their lessons."""
-    state = np.zeros(DEBTS + len(load(sections, base=True).bias), "<u4")
+    state = np.zeros(CLASSES + CLASS_WORDS * len(load(sections, base=True).bias), "<u4")
     state[TURN] = 1
-    return state.tobytes()
+    return bytes(SEEN_BYTES) + state.tobytes()
 
 
 def without_empty_classes(sections: dict[str, bytes], tag: str) -> bytes:

@@ -13,7 +13,7 @@ from tinybayes.dataset import Dataset
 from tinybayes.inspect.explain import naming
 from tinybayes.inspect.explain.patterns import Patterns
 from tinybayes.inspect.explain.tables import Table
-from tinybayes.model import Model, Predictions, bag
+from tinybayes.model import Model, Predictions, bag, taught
 from tinybayes.signal.plan import Layout
 from tinybayes.train import plain
 from ubayes.format import LIVE
@@ -102,8 +102,8 @@ class Explainer(ABC):
             bits = amount * (self.values[cell, best] - self.values[cell, rival])
             shares.append(Share(name, f"×{naming.number(amount)}", bits))
         rest = (scores[best] - scores[rival]) * self.bits_per_unit - sum(s.bits for s in shares)
-        taught = model.section("TAUG")[4:]  # A flag for each class whose distance counts too
-        near = taught and (taught[best] or taught[rival])
+        claims = model.section("TAUG")
+        near = claims and taught.measured(claims)[[best, rival]].any()
         shares.append(Share("(nearness to the lessons)" if near else self.rest_name, "", rest))
         shares.sort(key=lambda share: -abs(share.bits))
         overruled = self.overruling(rival) if scores[rival] > scores[best] else ""
