@@ -21,7 +21,8 @@ MOST_TABLES = 4096
 EXPONENTS = range(-100, 99)
 
 
-def check_structure(model: Model) -> None:
+def check_structure(model: Model) -> "list[list[tuple[int, int, int, int]]]":
+    """Returns the tests, as `format.tests` gives them."""
     format = module("format", keep=False)
     count, tables, tested = len(model.codes), len(model.cells), depth_count(model)
     section = model.read("TEST")
@@ -47,3 +48,4 @@ def check_structure(model: Model) -> None:
             require(first < count and is_sound, "TEST")
     cells = sum(format.table_sizes(inputs, tests)[:tables])
     require(tables <= MOST_TABLES and cells <= model.size, "tables")
+    return tests

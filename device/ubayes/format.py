@@ -1,12 +1,12 @@
 """The fields of INPT, EDGE and TEST, the sections that say how a row reaches its cells.
 
-Hot code walks the records where they lie, through the inline readers here. `docs/format.md` gives
-the layout, and `checks` holds a file to it.
+Hot code walks the inputs' records where they lie, through the inline readers here.
+`docs/format.md` gives the layout, and `checks` holds a file to it.
 """
 
 import struct
 
-from ubayes.hot import U8, U16, U32, inline
+from ubayes.hot import U8, U16, inline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,42 +65,6 @@ def set_grid(records: U16, j: int, exponent: int, low: int) -> None:
 
 
 @inline
-def test_first(test: int) -> int:
-    return test & 255
-
-
-@inline
-def test_operation(test: int) -> int:
-    return test >> 8 & 3
-
-
-@inline
-def test_second(test: int) -> int:
-    return test >> 10 & 255
-
-
-@inline
-def test_threshold(test: int) -> int:
-    return (test >> 18 & 1023) - 256
-
-
-@inline
-def test_block(test: int) -> int:
-    return test >> 10 & 15
-
-
-@inline
-def test_mask(test: int) -> int:
-    return test >> 14 & 65535
-
-
-@inline
-def sign_of(operation: int) -> int:
-    """What the second code is multiplied by: 1 for SUM, and -1 for DIFFERENCE."""
-    return 3 - (operation << 1)
-
-
-@inline
 def value_at(table: U8, byte: int, bits: int) -> int:
     """A table value of 8 or 16 bits."""
     return table[byte] if bits == 8 else table[byte + 1] << 8 | table[byte]
@@ -115,11 +79,6 @@ def input_records(model: "Model") -> U16:
 def depth_count(model: "Model") -> int:
     """How many of TEST's bytes are tables' depths. The tests follow."""
     return len(model.cells) if model.tested else 0
-
-
-@inline
-def test_words(model: "Model") -> U32:
-    return model.numbers("TEST", "I", depth_count(model))
 
 
 def inputs(model: "Model") -> "list[tuple[int, int, int, int, int, int, tuple[int, ...]]]":
@@ -137,7 +96,7 @@ def inputs(model: "Model") -> "list[tuple[int, int, int, int, int, int, tuple[in
 
 def tests(model: "Model") -> "list[list[tuple[int, int, int, int]]]":
     """Each table's tests: operation, input, second input or block, and threshold or mask."""
-    words = test_words(model)
+    words = model.numbers("TEST", "I", depth_count(model))
     result = []
     at = 0
     for depth in model.read("TEST")[: depth_count(model)]:
@@ -147,9 +106,10 @@ def tests(model: "Model") -> "list[list[tuple[int, int, int, int]]]":
 
 
 def decode_test(test: int) -> "tuple[int, int, int, int]":
-    if test_operation(test) == SUBSET:
-        return SUBSET, test_first(test), test_block(test), test_mask(test)
-    return test_operation(test), test_first(test), test_second(test), test_threshold(test)
+    operation, first = test >> 8 & 3, test & 255
+    if operation == SUBSET:
+        return SUBSET, first, test >> 10 & 15, test >> 14 & 65535
+    return operation, first, test >> 10 & 255, (test >> 18 & 1023) - 256
 
 
 def table_sizes(inputs: "list[Any]", tests: "list[Any]") -> "list[int]":

@@ -11,9 +11,9 @@ An `@inline` function becomes a part of each function that calls it: a call cost
 Give it a plain name for each buffer. It may use no global but constants and other inline functions,
 and may not return from within a loop.
 
-`@long_loops`, under `@hot`, makes the innermost `for` loops of a top-level function twice as fast.
-They may take any positive step, but not `continue`. Set before a loop whatever is read after it,
-and do not read after it an index that it has stepped.
+`@long_loops`, under `@hot`, makes a function's innermost `for` loops up to twice as fast. They may
+take any positive step, but not `continue`. Set before a loop whatever is read after it, and do not
+read after it an index that it has stepped.
 """
 
 from array import array

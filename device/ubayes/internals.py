@@ -6,10 +6,8 @@ allocating. So native code reads the objects themselves, whose layouts belong to
 The faults of the compiler are in `tinybayes_board/compiler/faults.py`.
 """
 
-from array import array
-
 from ubayes.format import EXPONENT_BIAS, LIMIT, MISSING, input_column, input_scale
-from ubayes.hot import I32, NATIVE, U8, U16, U32, WORD, hot, inline, ptr8, ptr16, ptr32
+from ubayes.hot import I32, NATIVE, U16, WORD, inline, ptr8, ptr16, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +34,12 @@ def address_of(value: "Any") -> int:
 @inline
 def object_at(address: "Any") -> "Any":
     return address if WORD else ""
+
+
+@inline
+def boxed(small: int) -> "Any":
+    """A small int as an object, for which viper would make a call."""
+    return object_at(small + small + 1)
 
 
 @inline
@@ -66,23 +70,16 @@ def length_of(items: "list[Any]") -> int:
     return len(items)
 
 
-@hot
-def store_address(addresses: U32, at: int, buffer: U8) -> None:
-    address = address_of(buffer)
-    addresses[at * WORD >> 2] = address
-    if WORD == 8:
-        addresses[2 * at + 1] = address >> 32
+@inline
+def word_from(buffer: "Any", at: int) -> int:
+    """The bytes from `at` to the next multiple of 4, as a number. The heap pads every buffer."""
+    if NATIVE:
+        return ptr32((at >> 2 << 2) + int(buffer))[0] >> (at << 3 & 24)
+    return int.from_bytes(buffer[at : (at | 3) + 1], "little")
 
 
-def addresses_of(buffers: "tuple[Any, ...]") -> "array[int]":
-    """Where the items of each buffer are. The compiler binds a nested hot function with these."""
-    addresses = array("I", bytearray(WORD * len(buffers)))
-    for at, buffer in enumerate(buffers):
-        store_address(addresses, at, buffer)
-    return addresses
-
-
-def row_types(lists: bool) -> "tuple[Any, ...]":
+@inline
+def row_types(array: type, lists: bool) -> "tuple[Any, ...]":
     """The types that `read_levels` may read in place. Only a single-precision float is one."""
     single = float(1 << 24) + 1 == 1 << 24
     return array, lists and list, lists and tuple, single and float
@@ -93,15 +90,15 @@ def kind_of(row: int, types: int, width: int) -> int:
     """How a row holds its values, if it has `width` of them. It and `types` are addresses."""
     kind = OTHER
     if not row & 3:
-        length = LENGTH
+        length = word_at(row, LENGTH)
         if word_at(row, TYPE) == tuple_item(types, ARRAY):
             kind = ptr8(row)[WORD]
         elif word_at(row, TYPE) == tuple_item(types, LIST):
             kind = OBJECTS
         elif word_at(row, TYPE) == tuple_item(types, TUPLE):
             kind = TUPLED
-            length = TUPLE_LENGTH
-        if word_at(row, length) != width:
+            length = word_at(row, TUPLE_LENGTH)
+        if length != width:
             kind = OTHER
     return kind
 
@@ -168,9 +165,10 @@ def level_at(items: int, kind: int, column: int, scale: int, types: int) -> int:
 
 @inline
 def read_levels(
-    row: "Any", width: int, types: "Any", convert: "Any", records: U16, count: int, levels: I32
-) -> None:
-    """Set `count` levels from a row of `width` values, as records laid out like INPT's ask.
+    row: "Any", width: int, types: "Any", convert: "Any", records: U16, count: int, levels: I32,
+    first: int,
+) -> None:  # fmt: skip
+    """Set `count` levels from `first` on, from a row of `width` values, as INPT's records ask.
 
     A level is floor(value / 2**exponent) within ±LIMIT, or MISSING. Where the row cannot be read
     in place, `convert(row)` must check it, and return an `array("f")` that it keeps.
@@ -181,17 +179,22 @@ def read_levels(
         kind = kind_of(items, known, width)
         if kind:
             items = items_of(items, kind)
-        j = 0
-        while j < count:
-            level = level_at(items, kind, input_column(records, j), input_scale(records, j), known)
-            if level == UNREADABLE:
+        unread = 1
+        while unread:
+            if not kind:
                 items = word_at(address_of(convert(row)), ITEMS)
                 kind = FLOATS
-            else:
-                levels[j] = level
-                j += 1
-        if not kind:  # With no level to read, the row has yet to be checked.
-            convert(row)
+            unread = 0
+            slot = first
+            for j in range(count):
+                column = input_column(records, j)
+                level = level_at(items, kind, column, input_scale(records, j), known)
+                if level == UNREADABLE:
+                    kind = OTHER
+                    unread = 1
+                    break
+                levels[slot] = level
+                slot += 1
     else:
         values = convert(row)
         for j in range(count):
@@ -199,9 +202,9 @@ def read_levels(
             scaled = value * 2.0 ** (EXPONENT_BIAS - input_scale(records, j))
             if -LIMIT < scaled < LIMIT:
                 # A negative value too small to scale must still round down.
-                levels[j] = int(scaled // 1) or -(value < 0)
+                levels[first + j] = int(scaled // 1) or -(value < 0)
             else:
-                levels[j] = MISSING if value != value else LIMIT if value > 0 else -LIMIT
+                levels[first + j] = MISSING if value != value else LIMIT if value > 0 else -LIMIT
 
 
 @inline

@@ -4,7 +4,7 @@ from array import array
 
 from ubayes import module
 from ubayes.format import EXPONENT_BIAS
-from ubayes.hot import I32, U16, hot
+from ubayes.hot import I32, U16, hot, long_loops
 from ubayes.internals import read_levels, row_types
 from ubayes.signal.frames import FILLED, WANTED
 
@@ -23,22 +23,17 @@ def bind_push(frames: "Frames") -> "Callable[[Any], int | None]":
     records: U16 = array("H", [field for record in fields for field in record])
     batch: I32 = frames.batch
     state: I32 = frames.state
-    levels: I32 = array("i", bytearray(4 * count))
-    types, end_batch = row_types(True), frames.end_batch
+    types, end_batch = row_types(array, True), frames.end_batch
 
     def convert(sample: "Any") -> "array[float]":
         return module("signal.conversion").floats(frames, sample)
 
     @hot
+    @long_loops
     def push(sample: "Any") -> "int | None":
-        read_levels(sample, columns, types, convert, records, count, levels)
         filled = state[FILLED]
         if filled < state[WANTED]:  # Only Ctrl-C can have left a whole batch waiting.
-            slot = filled * count
-            channel = 0
-            while channel < count:
-                batch[slot + channel] = levels[channel]
-                channel += 1
+            read_levels(sample, columns, types, convert, records, count, batch, filled * count)
             filled += 1
             state[FILLED] = filled
             if filled < state[WANTED]:

@@ -33,7 +33,7 @@ def variables_of(function: ast.FunctionDef) -> dict[str, str]:
     return found
 
 
-def bind(function: ast.FunctionDef, outer: dict[str, str]) -> list[ast.stmt]:
+def bind(function: ast.FunctionDef, outer: dict[str, str], word_bytes: int) -> list[ast.stmt]:
     """Make `function` read its outer variables from a tuple. Returns what must come before it."""
     used = names_in(function) - variables_of(function).keys()
     names = [name for name in outer if name in used]
@@ -61,8 +61,11 @@ def bind(function: ast.FunctionDef, outer: dict[str, str]) -> list[ast.stmt]:
     function.body[:0] = ast.parse("\n".join(entry)).body
     # The tuple holds the buffers too, so that they are not collected.
     items = ", ".join([*(f"int({name})" for name in numbers), *objects])
+    addresses = (
+        f"uarray.array({'I' if word_bytes == 4 else 'Q'!r}, map(uctypes.addressof, {bound}))"
+    )
     return ast.parse(
-        "from ubayes.internals import addresses_of\n"
+        "import uarray, uctypes\n"
         f"{bound} = ({''.join(name + ', ' for name in buffers)})\n"
-        f"{bound} = (addresses_of({bound}), {bound}, {items})"
+        f"{bound} = ({addresses}, {bound}, {items})"
     ).body

@@ -1,16 +1,17 @@
 """Doubles the speed of a `@long_loops` function's innermost `for` loops.
 
-Viper keeps a function's first three variables in registers and the rest on the stack, and works
-out every subscript's address anew. So here those three are lent to each loop's busiest variables,
-and an index that only steps along a buffer is replaced by the address that it stands for.
+Viper keeps a function's first two variables in registers and the rest on the stack, and works
+out every subscript's address anew. So here those two are lent to each loop's busiest variables,
+and an index that only steps along a buffer is replaced by the address that it stands for. A nested
+function has no register to lend.
 """
 
 import ast
 from collections import Counter
 
-from tinybayes_board.compiler.trees import SHIFTS, expression, names_in, statements
+from tinybayes_board.compiler.trees import SHIFTS, casts_in, expression, names_in, statements
 
-REGISTERS = 3
+REGISTERS = 2
 
 
 def terms(index: ast.expr) -> list[str]:
@@ -21,27 +22,48 @@ def terms(index: ast.expr) -> list[str]:
     return [ast.unparse(index)]
 
 
+def stepping(subscript: ast.Subscript, index: str) -> int | None:
+    """The `n` of a subscript that adds `index << n`, as a record's field does; 0 for `index`."""
+    for part in map(expression, terms(subscript.slice)):
+        match part:
+            case ast.Name(name) if name == index:
+                return 0
+            case ast.BinOp(ast.Name(name), ast.LShift(), ast.Constant(int(n))) if name == index:
+                return n
+    return None
+
+
+def weighted_uses(node: ast.AST) -> Counter[str]:
+    """How often each name is likely to be used in a pass. A branch is taken half of the time."""
+    uses: Counter[str] = Counter([node.id] * 8 if isinstance(node, ast.Name) else [])
+    for child in ast.iter_child_nodes(node):
+        is_branch = isinstance(node, ast.If) and child is not node.test
+        uses.update({name: count >> is_branch for name, count in weighted_uses(child).items()})
+    return uses
+
+
 class Walk(ast.NodeTransformer):
     """Rewrites a loop's body for an index that now holds an address within `buffer`."""
 
-    def __init__(self, index: str, buffer: str, cast: str, changing: set[str]) -> None:
+    def __init__(self, index: str, scale: int, buffer: str, cast: str, changing: set[str]) -> None:
         self.index, self.buffer, self.cast, self.changing = index, buffer, cast, changing
-        self.shift = SHIFTS[cast]
+        self.term = f"{index} << {scale}" if scale else index
+        self.shift = SHIFTS[cast] + scale  # From the index to bytes
         self.fixed: dict[str, str] = {}  # Values to work out before the loop, and their names
 
-    def in_bytes(self, count: str) -> str:
+    def in_bytes(self, count: str, shift: int) -> str:
         if count.isdigit():
-            return str(int(count) << self.shift)
+            return str(int(count) << shift)
         name = f"{self.index}_bytes_{len(self.fixed)}"
-        return self.fixed.setdefault(f"({count}) << {self.shift}", name)
+        return self.fixed.setdefault(f"({count}) << {shift}", name)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         parts = terms(node.slice)
         varying = [part for part in parts if names_in(expression(part)) & self.changing]
-        if ast.unparse(node.value) != self.buffer or varying != [self.index]:
+        if ast.unparse(node.value) != self.buffer or varying != [self.term]:
             return self.generic_visit(node)
-        offsets = [f"({part})" for part in parts if part != self.index and not part.isdigit()]
-        address = f"{self.index} + {self.in_bytes('+'.join(offsets))}" if offsets else self.index
+        offset = "+".join(f"({part})" for part in parts if part != self.term and not part.isdigit())
+        address = self.index + (offset and f" + {self.in_bytes(offset, SHIFTS[self.cast])}")
         node.value = expression(f"{self.cast}({address})")
         node.slice = ast.Constant(sum(int(part) for part in parts if part.isdigit()))
         return node
@@ -81,6 +103,8 @@ class LongLoops(ast.NodeTransformer):
         self.types = {each.arg: ast.unparse(each.annotation or ast.Name("")) for each in arguments}
         self.defined = set(self.types)
         self.registers = []
+        if "register" in (casts := casts_in(function)):
+            self.types, arguments = casts, []
         for at, argument in enumerate(arguments[:REGISTERS]):
             name, argument.arg = argument.arg, f"register_{at}"
             self.registers.append((argument.arg, self.types[name]))
@@ -114,23 +138,24 @@ class LongLoops(ast.NodeTransformer):
         rest = ast.Module([line for line in loop.body if line is not step], [])
         changing = names_in(loop, ast.Store)
         subscripts = (part for part in ast.walk(rest) if isinstance(part, ast.Subscript))
-        buffer = next((ast.unparse(s.value) for s in subscripts if index in terms(s.slice)), "")
+        picked = Counter((ast.unparse(s.value), stepping(s, index)) for s in subscripts)
+        buffer, scale = next(
+            (each for each, _ in picked.most_common() if None not in each), ("", 0)
+        )
         if buffer not in self.types or index in names_in(rest, ast.Store):
             return
         if names_in(step.value) & changing:
             return
-        walk = Walk(index, buffer, self.types[buffer], changing)
+        walk = Walk(index, scale or 0, buffer, self.types[buffer], changing)
         walk.visit(rest)
-        step.value = expression(walk.in_bytes(ast.unparse(step.value)))
+        step.value = expression(walk.in_bytes(ast.unparse(step.value), walk.shift))
         for name in (index, f"{index}_end")[: 1 + (f"{index}_end" in starts)]:
             starts[name] = f"(({starts.get(name, name)}) << {walk.shift}) + int({buffer})"
         starts |= {name: value for value, name in walk.fixed.items()}
 
     def in_registers(self, loop: ast.While, starts: dict[str, str]) -> list[ast.stmt]:
         """The loop, with its busiest numbers moved into the registers for as long as it runs."""
-        uses = Counter(part.id for part in ast.walk(loop) if isinstance(part, ast.Name))
-        for branch in (part for part in ast.walk(loop) if isinstance(part, ast.If)):
-            uses.subtract(names_in(ast.Module(branch.body + branch.orelse, [])))  # Often skipped
+        uses = weighted_uses(loop)
         numbers = [
             n for n, _ in uses.most_common() if self.types.get(n, n) not in SHIFTS and n != "int"
         ]

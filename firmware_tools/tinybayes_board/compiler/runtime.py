@@ -98,7 +98,7 @@ class Fold(Prune):
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
         targets = {name for target in node.targets for name in names_in(target)}
-        return None if targets <= {*self.constants, "const"} else self.generic_visit(node)
+        return None if targets <= self.constants.keys() else self.generic_visit(node)
 
     def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
         self.generic_visit(node)
@@ -154,7 +154,7 @@ class Build(Prune):
         before: list[ast.stmt] = []
         if is_native:
             Signs((outer or {}) | self.outer, self.word_bytes).visit(node)
-            before = [] if outer is None else bind(node, outer)
+            before = [] if outer is None else bind(node, outer, self.word_bytes)
             Fold(self.scope, self.word_bytes).visit(node)
         else:
             self.generic_visit(node)

@@ -32,6 +32,16 @@ def names_in(node: ast.AST, context: type = ast.expr_context) -> set[str]:
     return {name.id for name in names if isinstance(name.ctx, context)}
 
 
+def casts_in(function: ast.FunctionDef) -> dict[str, str]:
+    """A nested function's buffers, and the casts that made them."""
+    casts = {}
+    for line in function.body:
+        match line:
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Name(cast))) if cast in SHIFTS:
+                casts[name] = cast
+    return casts
+
+
 def is_marked(node: ast.AST, decorator: str) -> bool:
     return isinstance(node, ast.FunctionDef) and decorator in map(ast.unparse, node.decorator_list)
 

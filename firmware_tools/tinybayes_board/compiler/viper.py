@@ -3,7 +3,14 @@
 import ast
 
 from tinybayes_board.compiler.loops import LongLoops
-from tinybayes_board.compiler.trees import SHIFTS, constant_value, expression, is_marked, names_in
+from tinybayes_board.compiler.trees import (
+    SHIFTS,
+    casts_in,
+    constant_value,
+    expression,
+    is_marked,
+    names_in,
+)
 
 POINTERS = {
     "Bytes": "ptr8", "U8": "ptr8", "U16": "ptr16", "I16": "ptr16", "U32": "ptr32", "I32": "ptr32",
@@ -61,12 +68,7 @@ class Quicken(ast.NodeTransformer):
     """Rewrites plain statements in the forms for which viper emits the least."""
 
     def __init__(self, function: ast.FunctionDef) -> None:
-        # A nested function's buffers, which never get a register, and the casts that made them.
-        self.casts: dict[str, str] = {}
-        for line in function.body:
-            match line:
-                case ast.Assign([ast.Name(name)], ast.Call(ast.Name(cast))) if cast in SHIFTS:
-                    self.casts[name] = cast
+        self.casts = casts_in(function)  # These never get a register.
         self.casts.pop("register", None)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
@@ -101,7 +103,18 @@ class Quicken(ast.NodeTransformer):
         node.test = self.condition(node.test)
         return node
 
-    visit_While = visit_IfExp = visit_If
+    visit_While = visit_If
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        """Casting an address to an object and back, as `internals` does it, changes nothing."""
+        match node:
+            case ast.IfExp(
+                ast.Constant(),
+                ast.IfExp(ast.Constant(), address, ast.Constant("")),
+                ast.Constant(0),
+            ):
+                return self.visit(address)
+        return self.visit_If(node)
 
     def condition(self, node: ast.expr) -> ast.expr:
         if isinstance(node, ast.BoolOp):

@@ -25,20 +25,19 @@ OWN_COPY = "    global score_bound\n    unload(__name__)"
 BINDING = """
 from array import array
 from ubayes import unload
-from ubayes.internals import row_types
 
 def bind(model):
 {sharing}
     codes: U32 = model.codes
     status: U32 = model.status
     scores: U32 = model.scores
-    bias: U32 = model.bias
     cells: U32 = model.cells
     table: U8 = model.table
     records: U16 = input_records(model)
     edges: I32 = model.numbers("EDGE", "i")
     levels: I32 = array("i", bytearray({level_bytes}))
-    work, convert, refine, types = model.work, model.convert, model.refine, row_types({lists})
+    work, convert, refine = model.work, model.convert, model.refine
+    types = row_types(array, {lists})
     model.scores_counts = {counts}
 {score}
     return score
@@ -69,7 +68,7 @@ def compiled(model: Model, arch: str | None) -> dict[str, bytes]:
 
 def source(model: Model, arch: str) -> str:
     encoder = Encoder(model, arch, bool(json.loads(model.read("META")).get("integral")))
-    score = block("def score(row) -> int", encoder.source(), Summer(model).source())
+    score = block("def score(row)", encoder.source(), Summer(model).source())
     return BINDING.format(
         sharing="" if arch in KEEPS_CODE else OWN_COPY,
         level_bytes=4 * encoder.scratch_words,

@@ -40,7 +40,7 @@ class Encoder:
 
     def source(self) -> str:
         count = len(self.inputs)
-        carefully = f"read_levels(row, {self.width}, types, convert, records, {count}, levels)"
+        carefully = f"read_levels(row, {self.width}, types, convert, records, {count}, levels, 0)"
         level = f"(codes[j] << {self.spare_bits} >> {self.spare_bits}) + input_low(records, j)"
         restore = block(f"for j in range({count})", f"levels[j] = {level}")
         return lines(
@@ -83,7 +83,7 @@ class Encoder:
             block(
                 "if strange >= 0",
                 self.shorts() if self.whole else self.floats(),
-                f"outside = strange >> 31 | {self.out_of_range()}",
+                f"outside = {self.out_of_range()}" + " | strange >> 31" * (not self.whole),
                 "status[1] = 0",
                 block("if not outside", *(self.store(j, self.bin(j)) for j in binned))
                 * bool(binned),
@@ -112,11 +112,11 @@ class Encoder:
         return lines(*statements, "strange = -1 if strange & ~0x1FFFE else 0")
 
     def unbox_floats(self) -> str:
-        statements = ["boxed = tuple_item(known, FLOAT)"]
+        statements = ["float_type = tuple_item(known, FLOAT)"]
         for column in self.columns():
             statements += [
                 f"item = word_at(items, {column})",
-                block("if item & 3 or word_at(item, TYPE) != boxed", "strange = -1"),
+                block("if item & 3 or word_at(item, TYPE) != float_type", "strange = -1"),
                 block("else", f"register[{column}] = float_bits(item)"),
             ]
         return lines(*statements)

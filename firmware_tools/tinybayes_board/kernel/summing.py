@@ -7,10 +7,8 @@ left-to-right chains.
 from tinybayes_board.kernel.text import block, lines, plus
 from ubayes import Model, format
 from ubayes.format import AT_LEAST, SUBSET, SUM
+from ubayes.scoring import BATCH, LOW_NIBBLES
 from ubayes.text.bag import MAX_PENALTY, Bag
-
-# Seventeen 4-bit values are the most whose sum fits a byte.
-BATCH = 17
 
 
 def unrolled_counts(model: Model) -> Bag | None:
@@ -55,7 +53,7 @@ class Summer:
             self.subtract_lags(),
             self.best(),
             "status[0] = best",
-            "return int(refine()) if status[2] and is_row else best",
+            "return refine() if status[2] and is_row else boxed(best)",
         )
 
     def cell(self, t: int) -> tuple[str, int]:
@@ -90,7 +88,8 @@ class Summer:
         return block("if not is_row", "register = cells", *cells)
 
     def add_to(self, k: int, value: str, is_first: bool) -> str:
-        return f"register[{k}] = {value} + {'bias' if is_first else 'register'}[{k}]"
+        """`register` points at the scores, which the biases follow."""
+        return f"register[{k}] = {value} + register[{k + self.classes * is_first}]"
 
     def plain_sums(self, pointers: list[str], is_first: bool) -> list[str]:
         return ["register = scores"] + [
@@ -101,7 +100,7 @@ class Summer:
     def nibble_sums(self, pointers: list[str], is_first: bool) -> list[str]:
         """Add up to eight classes at once: the even ones masked, the odd ones as the remainder."""
         bits = 8 * min(self.stride, 4)
-        mask = 0x0F0F0F0F >> 32 - bits
+        mask = LOW_NIBBLES >> 32 - bits
         statements = []
         for word, first in enumerate(range(0, self.classes, 8)):
             loads = [f"ptr{bits}({p})[{word}]" for p in pointers]
