@@ -12,7 +12,7 @@ from tinybayes_board.compiler.runtime import board_source
 
 HOT = """
 from array import array
-from ubayes.hot import I16, I32, U8, U16, U32, hot, inline
+from ubayes.hot import I16, I32, U8, U16, U32, hot, inline, long_loops
 
 FLOOR = -5
 FAR = 700
@@ -37,8 +37,22 @@ def far_apart(a: int, b: int, small: U8, middle: U16, large: U32) -> int:
     large[512] += large[FAR]
     return small[300] + middle[256] + large[512]
 
+@hot
+@long_loops
+def strided(middle: U16, count: int, ahead: int, small: U8) -> int:
+    total = 0
+    slot = 5
+    for j in range(1, count):
+        total += middle[(j << 2) + 1] * middle[(j << 2) + ahead] - middle[j] + j
+        small[slot] = total & 127
+        slot += 3
+        if total > 90000:
+            break
+    return total
+
 def bind(shorts: I16, words: I32, limit: int, note):
     @hot
+    @long_loops
     def run(step: int) -> int:
         total = 0
         for i in range(4):
@@ -58,6 +72,7 @@ def results():
     notes = []
     run = bind(shorts, words, 40, notes.append)
     sums = [run(step) for step in (-1, 3, 8)], far_apart(1, 2, small, middle, large)
+    notes += [strided(middle, count, 2, small) for count in (0, 9, 200)]
     return sums, notes, list(shorts), list(words), sum(small), sum(middle), sum(large)
 """
 

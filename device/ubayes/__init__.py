@@ -9,7 +9,7 @@ import sys
 from array import array
 from binascii import crc32
 
-from ubayes.hot import BUILD, NATIVE, U8, U32, hot
+from ubayes.hot import BUILD, NATIVE, U8, U32, hot, long_loops
 from ubayes.internals import length_of
 from ubayes.odds import longest_lag, weigh
 
@@ -66,20 +66,20 @@ def unload(path: str) -> None:
 
 
 @hot
+@long_loops
 def spread_cells(table: U8, cells: int, length: int, stride: int) -> None:
-    """Move cells of `length` bytes to every `stride` bytes, and clear the room between."""
-    source = cells * length
-    target = cells * stride
-    while target:
-        at = stride
-        while at:
-            at -= 1
-            target -= 1
-            value = 0
-            if at < length:
-                source -= 1
-                value = table[source]
-            table[target] = value
+    """Move cells of `length` bytes from the table's end to every `stride` bytes. Clear the rest."""
+    source = cells * (stride - length)
+    start = 0
+    while start < cells * stride:
+        taken = source
+        for at in range(start, start + length):
+            table[at] = table[taken]
+            taken += 1
+        for at in range(start + length, start + stride):
+            table[at] = 0
+        source += length
+        start += stride
 
 
 def read_index(file: "Any") -> "tuple[int, bytes, dict[bytes, tuple[int, int]]]":
@@ -226,12 +226,18 @@ class Model:
         learned = None if base else self.sections.get(tag.lower().encode())
         return learned or self.sections.get(tag.encode())
 
-    def read(self, tag: str, base: bool = False) -> bytes:
-        """A section's bytes; none if it is absent."""
+    def read(self, tag: str, base: bool = False, into: "Any" = None) -> bytes:
+        """A section's bytes; none if it is absent, or if they go `into` a buffer of their size."""
         at, length = self.find(tag, base) or (0, 0)
+        if not length:
+            return b""
         file = self.file or self.open()
         file.seek(at)
-        section = file.read(length)
+        section = b""
+        if into:
+            file.readinto(into)
+        else:
+            section = file.read(length)
         if not self.file:
             file.close()
         return section
@@ -248,17 +254,13 @@ class Model:
         require(len(section) == 4 * count <= 4 * len(bias), "BIAS")
         bias[:] = array("I", section + bytes(4 * len(bias) - len(section)))
         require(max(bias) < 1 << 29, "BIAS")
-        at, length = self.find("TABL", base) or (0, 0)
+        _, length = self.find("TABL", base) or (0, 0)
         size = self.size * stride
         # A base leaves out the room for spare classes; a learned state is a copy of memory.
         row = stride if length == size else (count * self.bits + 7) // 8 or 1
         require(length == self.size * row, "TABL")
         self.table = self.table or bytearray(size)
-        file = self.file or self.open()
-        file.seek(at)
-        file.readinto(memoryview(self.table)[:length])
-        if not self.file:
-            file.close()
+        self.read("TABL", base, memoryview(self.table)[size - length :])
         if row < stride:
             spread_cells(self.table, self.size, row, stride)
 
@@ -299,7 +301,7 @@ def bind_confidence(model: Model) -> "Callable[[], int]":
     @hot
     def confidence() -> int:
         """How sure the last prediction was, from 0 to 100."""
-        total = weigh(scores, weights, length_of(classes), gain, longest)
+        total = weigh(scores, weights, length_of(classes), gain, longest, status[0])
         return (100 * weights[status[0]] + (total >> 1)) // total if total else 0
 
     return confidence

@@ -215,7 +215,7 @@ def bind(kept: Kept, model: Model) -> None:
         strangeness = int(distance(k, NO_ROW)) >> 4
         if crowd_weight and k < trained:
             # A row that several classes nearly tie for is often of none of them.
-            crowd = weigh(scores, odds, trained, soft_gain, longest) - FULL_WEIGHT >> 9
+            crowd = weigh(scores, odds, trained, soft_gain, longest, k) - FULL_WEIGHT >> 9
             strangeness += crowd * crowd_weight >> 6
         return UNKNOWN * strangeness // limit if strangeness < 100 * limit else MOST_ANOMALY
 

@@ -20,21 +20,24 @@ def weight_of(lag: int, gain: int) -> int:
 
 
 @inline
-def weigh(scores: U32, weights: U32, count: int, gain: int, longest: int) -> int:
-    """The softmax: fill in the weights of `count` classes, and return their total."""
-    top = 0
-    k = 0
+def weigh(scores: U32, weights: U32, count: int, gain: int, longest: int, answer: int) -> int:
+    """The softmax: fill in the weights of `count` classes, and return their total.
+
+    The `answer` nearly always has the top score. If another class is ahead, it starts again.
+    """
+    top = scores[answer]
+    total = k = 0
     while k < count:
-        if scores[k] > top:
-            top = scores[k]
-        k += 1
-    total = 0
-    while k:
-        k -= 1
         lag = top - scores[k]
-        weight = 0
-        if lag <= longest:
+        if lag > longest:
+            weights[k] = 0
+            k += 1
+        elif lag >= 0:
             weight = weight_of(lag, gain)
+            weights[k] = weight
             total += weight
-        weights[k] = weight
+            k += 1
+        else:
+            top = scores[k]
+            total = k = 0
     return total

@@ -34,7 +34,7 @@ def attach(model: Model) -> None:
     @hot
     def predict(row: "Any") -> int:
         best = int(likeliest(row))
-        total = weigh(scores, weights, length_of(classes), gain, longest)
+        total = weigh(scores, weights, length_of(classes), gain, longest, best)
         top = LIVE - 1  # Just below any class that has rows
         for k in range(length_of(classes)):
             # weight * 1000 >= least * total, divided so as to stay a small int.
