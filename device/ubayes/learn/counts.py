@@ -4,15 +4,14 @@ import struct
 from array import array
 
 from ubayes import Model, require
-from ubayes.format import LIVE
 from ubayes.learn import logs, rule, tally
+from ubayes.learn.logs import EVERY
+from ubayes.learn.tally import BERNOULLI, COMPLEMENT, DENSITY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# How a table's counts become probabilities.
-CELLS, DENSITY, MULTINOMIAL, COMPLEMENT, BERNOULLI = range(5)
 HEADER = "<III"
 LIMIT = 1 << 29  # No table's total reaches this, so sums stay small ints.
 MAX_SHIFT = 19  # Times the greatest weight, a row is still a small int.
@@ -42,13 +41,15 @@ class Rule(rule.Rule):
         self.totals = words((count + 1) * (capacity + 2))
         self.norms = words(count * capacity)
         self.dirty = bytearray(self.span + 7 >> 3)
-        self.cells = words(1 + 128 // capacity)
-        self.scratch = words(max(2 * len(self.cells), count) * capacity)
         # What `undo` needs: the bits that halving dropped, and the counts that a lesson changed.
         self.odd, self.halved = bytearray(len(self.counts) + 7 >> 3), words(1)
         self.forgot, self.noted = False, 0
         self.bag = bag = getattr(model, "bag", None)
         self.restore(False)
+        self.renew_norms, self.rewrite_cells = logs.bind_norms(self), logs.bind_cells(self)
+        self.rewrite_biases = logs.bind_biases(self)
+        # Under these rules, a lesson of one class changes the odds of the others.
+        self.is_shared = max([self.tables[4 * t] for t in range(count)] or [0]) >= COMPLEMENT
         self.table_words = 2 * len(model.cells)
         for t in range(0, 4 * len(model.cells), 4):
             if self.tables[t] == DENSITY:
@@ -67,7 +68,8 @@ class Rule(rule.Rule):
         return count
 
     def restore(self, base: bool) -> None:
-        require(self.read_header(base) == self.count, "CNTS")
+        scale = self.scale
+        require(self.read_header(base) == self.count and self.scale == scale, "CNTS")
         at, length = self.model.find("CNTS", base) or (0, 0)
         length -= 28 + 8 * self.capacity + 16 * self.count
         classes = len(self.model.classes)
@@ -96,7 +98,7 @@ class Rule(rule.Rule):
         halvings = self.loaded_shift - self.shift
         for t in range(self.count + 1):
             self.tables[4 * t + 3] = (self.loaded_alphas[t] - 1 >> halvings) + 1
-        classes = len(self.model.classes)
+        classes, self.is_surveyed = len(self.model.classes), True
         return tally.survey(
             self.counts, self.tables, self.totals, self.dirty, self.span, classes, self.capacity
         )
@@ -153,15 +155,14 @@ class Rule(rule.Rule):
                 self.count_more_coarsely()
         self.weigh(length, k, weight)
         self.noted = tally.note(self.journal, self.lesson, length, self.counts, k * self.span)
-        added = tally.add(
-            self.lesson, length, sign, k,
-            self.counts, self.tables, self.totals, self.dirty,
-            self.span, len(self.model.classes), self.capacity,
+        turned = tally.add(
+            self.lesson, length, sign, k, self.fitted[k],
+            self.counts, self.tables, self.totals, self.dirty, self.span, self.capacity,
         )  # fmt: skip
-        if added < length:  # The row has a word more often than the class has.
+        if turned < 0:  # The row has a word more often than the class has.
             raise ValueError(NOT_LEARNED)
         self.forget_if_due()
-        self.refresh()
+        self.refresh(EVERY if turned or self.is_shared or self.is_surveyed else k)
 
     def count_more_coarsely(self) -> None:
         """Old rows stay equal to new ones until the shift runs out. `undo` does not reverse it."""
@@ -194,42 +195,12 @@ class Rule(rule.Rule):
         self.survey()
         self.refresh()
 
-    def refresh(self) -> None:
-        """Bring the model's tables and biases up to date with the counts."""
-        model, tables = self.model, self.tables
-        scratch, cells = self.scratch, self.cells
-        capacity, classes = self.capacity, len(model.classes)
-        logs.denominators(scratch, tables, self.totals, self.fitted, self.count, capacity)
-        logs.log2(scratch, self.count * capacity)
-        # Narrow values cannot show a 64th of a bit, so most lessons rewrite only their own cells.
-        grain = 0 if model.bits == 16 else 8
-        logs.renew(self.norms, scratch, tables, self.dirty, self.count, capacity, grain)
-        for k in range(capacity):
-            self.absences[k] = 0
-        first, found = 0, len(cells)
-        while found == len(cells):
-            found = logs.gather(
-                scratch, len(cells), first, cells,
-                self.counts, tables, self.fitted, self.dirty, self.span, classes,
-            )  # fmt: skip
-            logs.log2(scratch, 2 * found * classes)
-            logs.store(
-                scratch, found, cells, model.table, tables, self.norms, self.absences,
-                classes, capacity, model.bits, model.stride, self.scale,
-            )  # fmt: skip
-            first = cells[-1]
-        self.refresh_biases()
-
-    def refresh_biases(self) -> None:
-        scratch, bias, scale = self.scratch, self.model.bias, self.scale
-        rows = self.count * (self.capacity + 2)
-        for k in range(self.capacity):
-            scratch[k] = self.totals[rows + k] and (self.priors[k] or self.totals[rows + k])
-        logs.log2(scratch, self.capacity)
-        for k in range(self.capacity):
-            log = scratch[k] + (1 << 27) - self.absences[k]
-            units = (log >> 15) * scale + ((log & 32767) * scale + 16384 >> 15)
-            bias[k] = scratch[k] and LIVE + units
+    def refresh(self, only: int = EVERY) -> None:
+        """Bring the model's tables and biases up to date with the counts, or with one class's."""
+        self.renew_norms(only)
+        self.rewrite_cells(only)
+        self.rewrite_biases()
+        self.is_surveyed = False
 
     def sections(self) -> "list[tuple[bytes, int, Any]]":
         parts = (

@@ -6,11 +6,12 @@ They work on the arrays of `counts.Rule`:
 - `tables`: a rule, end cell, least vocabulary and smoothing for each table, then for that cell.
 - `totals`: for each of those, a total per class, their sum, and how many cells are occupied.
 - `dirty`: a bit for each cell whose values are out of date.
-
-Rules are 0 cells, 1 density, 2 multinomial, 3 complement, 4 Bernoulli.
 """
 
 from ubayes.hot import U8, U32, hot
+
+# The rules by which a table's counts become probabilities
+CELLS, DENSITY, MULTINOMIAL, COMPLEMENT, BERNOULLI = range(5)
 
 
 @hot
@@ -110,9 +111,9 @@ def weigh(lesson: U32, count: int, tables: U32, counts: U32, row: int, unit: int
             t += 4
         part = lesson[i + 1] & 255
         amount = unit * (lesson[i + 1] >> 8) + (unit >> 8) * part + ((unit & 255) * part >> 8)
-        if tables[t] < 2 and cell + 1 == tables[t + 1]:
+        if tables[t] <= DENSITY and cell + 1 == tables[t + 1]:
             amount = 0  # A missing value.
-        elif cap and tables[t] == 1 and amount > counts[row + cell]:
+        elif cap and tables[t] == DENSITY and amount > counts[row + cell]:
             amount = counts[row + cell]
         lesson[i + 1] = amount
     return count
@@ -120,37 +121,36 @@ def weigh(lesson: U32, count: int, tables: U32, counts: U32, row: int, unit: int
 
 @hot
 def add(
-    lesson: U32, count: int, sign: int, k: int,
-    counts: U32, tables: U32, totals: U32, dirty: U8, span: int, classes: int, capacity: int,
+    lesson: U32, count: int, sign: int, k: int, fitted: int,
+    counts: U32, tables: U32, totals: U32, dirty: U8, span: int, capacity: int,
 ) -> int:  # fmt: skip
-    """Add or subtract a weighed lesson. Return how far it got before a count would go below 0."""
-    t = 0
+    """Add or subtract a weighed lesson. Returns how many cells it was first to fill or last to
+    leave, or -1 as soon as a count would go below 0."""
+    t = turned = 0
     for i in range(0, count, 2):
         cell = lesson[i]
         while cell >= tables[4 * t + 1]:
             t += 1
-        amount = sign * lesson[i + 1]
+        amount, before = sign * lesson[i + 1], counts[k * span + cell]
         at = t * (capacity + 2)
-        if counts[k * span + cell] + amount < 0 or totals[at + k] + amount < 0:
-            return i
+        if before + amount < 0 or totals[at + k] + amount < 0:
+            return -1
         if amount:
-            before = 0
-            for other in range(classes):
-                before += counts[other * span + cell]
-            if before == 0:
-                totals[at + capacity + 1] += 1
-            elif before + amount == 0 and totals[at + capacity + 1]:
-                totals[at + capacity + 1] -= 1
+            if before == 0 or before + amount == 0:
+                others = 0 - before
+                for other in range(capacity):
+                    others += counts[other * span + cell]
+                if others == 0:
+                    totals[at + capacity + 1] += sign
+                    turned += 1
             counts[k * span + cell] += amount
             totals[at + k] += amount
             totals[at + capacity] += amount
-            reach = 0
-            if tables[4 * t] == 1:
-                reach = tables[4 * t + 2] >> 4
+            reach = tables[4 * t + 2] >> 4 if tables[4 * t] == DENSITY and not fitted else 0
             for near in range(cell - reach, cell + reach + 1):
                 if near >= 0 and near < span:
                     dirty[near >> 3] |= 1 << (near & 7)
-    return count
+    return turned
 
 
 @hot
@@ -165,7 +165,7 @@ def locate(lesson: U32, codes: U32, tables: U32, count: int, fitted: int) -> int
         missing = tables[4 * t + 1] - 1
         if first >= missing:
             first = last = missing
-        elif fitted and tables[4 * t] == 1:
+        elif fitted and tables[4 * t] == DENSITY:
             first -= tables[4 * t + 2] >> 4
             last += tables[4 * t + 2] >> 4
             if first < start:

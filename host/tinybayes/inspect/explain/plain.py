@@ -13,7 +13,7 @@ from tinybayes.model import Model, bag
 from tinybayes.train import plain
 from tinybayes.train.plain import tables as float_tables
 from tinybayes.train.plain.state import Counts
-from ubayes.learn.counts import BERNOULLI, DENSITY
+from ubayes.learn.tally import BERNOULLI, DENSITY
 
 # A fitted density's many narrow bins are shown joined into so many.
 DENSITY_BINS = 10

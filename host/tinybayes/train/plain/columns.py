@@ -15,7 +15,7 @@ from tinybayes.train.plain.binning import MAX_CODES, Sample
 from tinybayes.train.plain.budget import Demand
 from tinybayes.train.plain.densities import Density, choose_input
 from tinybayes.train.plain.tables import AmountsTable, DensityTable, Table, TextTable
-from ubayes.learn.counts import BERNOULLI, COMPLEMENT, MULTINOMIAL
+from ubayes.learn.tally import BERNOULLI, COMPLEMENT, MULTINOMIAL
 from ubayes.text.bag import MAX_STEP, ONCE
 
 BAG_RULES = {"multinomial": MULTINOMIAL, "complement": COMPLEMENT, "bernoulli": BERNOULLI}

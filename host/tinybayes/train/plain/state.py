@@ -23,7 +23,8 @@ from tinybayes.model.cells import encode
 from tinybayes.train.plain.tables import Table, tally
 from tinybayes.train.sampling import row_weights
 from ubayes.format import CATEGORY
-from ubayes.learn.counts import DENSITY, HEADER, LIMIT, MAX_SHIFT, MULTINOMIAL, Rule
+from ubayes.learn.counts import HEADER, LIMIT, MAX_SHIFT, Rule
+from ubayes.learn.tally import DENSITY, MULTINOMIAL
 from ubayes.rows import join_categories, join_names
 
 # A new model's largest total has about this many bits, since a density's tails need them.

@@ -12,7 +12,8 @@ from tinybayes.model.cells import Input
 from tinybayes.train.plain.densities import Density
 from tinybayes.train.sampling import row_weights
 from tinybayes.train.statistics import class_sums, presence_logs, tally
-from ubayes.learn.counts import BERNOULLI, CELLS, COMPLEMENT, DENSITY, MAX_SHIFT
+from ubayes.learn.counts import MAX_SHIFT
+from ubayes.learn.tally import BERNOULLI, CELLS, COMPLEMENT, DENSITY
 from ubayes.text.bag import TEXT
 
 # Stands in for no smoothing: an unseen value counts heavily against a class, but not endlessly.
