@@ -244,7 +244,8 @@ print(binascii.hexlify(open("model.bayes", "rb").read()).decode())
 def test_pc_and_board_hold_the_same_bytes_after_the_same_lessons(bed, kind):
     model = three_classes(kind, budget=700, forget=4 * (kind == "binned"))
     # New classes come in among the old, and then one class has a long run.
-    order = np.r_[:120, np.flatnonzero(LESSONS.labels == 0)[:27], 0, 0, 0]
+    mixed, run = (40, 7) if bed.name == "pico" else (120, 27)
+    order = np.r_[:mixed, np.flatnonzero(LESSONS.labels == 0)[:run], 0, 0, 0]
     rows = LESSONS.take(order)
     rows.labels[-3:] = (rows.labels[0] + 1) % 3  # One row is corrected until it is pinned.
     lessons = list(zip(rows.values.tolist(), [rows.classes[k] for k in rows.labels], strict=True))

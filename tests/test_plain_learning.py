@@ -45,8 +45,7 @@ def test_the_shapes_cover_every_width_of_value():
 
 def test_integer_logarithms_are_close_and_never_fall():
     numbers = np.unique(np.geomspace(1, 2**30 - 1, 5000).astype(int))
-    found = numbers.tolist()
-    logs.log2(found, len(found))
+    found = list(map(logs.log2, numbers.tolist()))
     assert (np.array(found) - 64) / 2**14 == pytest.approx(np.log2(numbers), abs=1e-4)
     assert (np.diff(found) >= 0).all()
 

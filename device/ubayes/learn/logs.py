@@ -132,10 +132,9 @@ def bind_cells(rule: "Any") -> "Callable[[int], None]":
             if norm and total:  # A cell that no class has seen says nothing.
                 count = counts[k * span + cell]
                 if kind == DENSITY and not fitted[k]:
-                    start, end = tables[4 * t - 3] if t else 0, tables[4 * t + 1]
-                    count = mean_around(
-                        counts, k * span, cell, tables[4 * t + 2] >> 4, start, end - 1
-                    )
+                    start, missing = tables[4 * t - 3] if t else 0, tables[4 * t + 1] - 1
+                    reach = tables[4 * t + 2] >> 4
+                    count = mean_around(counts, k * span, cell, reach, start, missing)
                 elif kind == COMPLEMENT:
                     count = total - count
                 elif kind == BERNOULLI:  # The odds are against the token's absence.
@@ -153,7 +152,7 @@ def bind_cells(rule: "Any") -> "Callable[[int], None]":
 
     @hot
     def rewrite_cells(only: int) -> None:
-        """In each dirty cell the best class gets the top value, and the others less by their lag."""
+        """In each dirty cell the best class gets the top value, and others less by their lag."""
         for k in range(capacity):
             absences[k] = 0
         t = cell = 0
