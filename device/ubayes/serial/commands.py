@@ -6,7 +6,6 @@ from binascii import a2b_base64, hexlify
 
 from ubayes import Model, module
 from ubayes.kept import UNKNOWN
-from ubayes.rows import categories
 from ubayes.serial.protocol import TRUTHS, batch_hash, escape, number, scan, split, unescape
 
 TYPE_CHECKING = False
@@ -33,7 +32,8 @@ class Commands:
         self.named = [column for column, kind in enumerate(kinds) if kind != "numeric"]
         self.codes: Any = None  # For each column, as trained. Text has no such short cut.
         if self.named and "text" not in kinds:
-            self.codes = [category_codes(names) for names in categories(model, True)]
+            trained = module("rows").categories(model, True)
+            self.codes = [category_codes(names) for names in trained]
             self.numeric = [column for column, kind in enumerate(kinds) if kind == "numeric"]
         self.is_stream = bool(model.find("FRAM"))
         self.has_events = bool(model.find("EVNT"))
