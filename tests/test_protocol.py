@@ -20,7 +20,7 @@ from tinybayes.cli import tinybayes
 from tinybayes.model import Model
 from tinybayes_board.client.client import encode_value
 from tinybayes_board.client.link import WINDOW, chunks
-from ubayes.serial import protocol
+from ubayes.serial import numbers, protocol
 
 needs_poll = pytest.mark.skipif(not hasattr(select, "poll"), reason="only the sim serves here")
 HOSTILE = ['a,"b"', "x\r\n!reset", "=1+1", "</script>", "погода 雨", " #0;@\\x41 ", "\x03\x04\x15"]
@@ -28,7 +28,7 @@ HOSTILE = ['a,"b"', "x\r\n!reset", "=1+1", "</script>", "погода 雨", " #0
 
 def scanned(text, room=8):
     floats = bytearray(4 * room)
-    count = protocol.scan(text, len(text), floats, room)
+    count = numbers.scan(text, len(text), floats, room)
     return None if count < 0 else bytes(floats[: 4 * count])
 
 
@@ -68,7 +68,7 @@ def test_every_float32_reaches_the_board_exactly(bed):
     values = awkward_floats(1500)
     script = """
 from binascii import hexlify
-from ubayes.serial.protocol import scan
+from ubayes.serial.numbers import scan
 text = open("values", "rb").read()
 room = text.count(b",") + 1
 floats = bytearray(4 * room)

@@ -6,7 +6,8 @@ from binascii import a2b_base64, hexlify
 
 from ubayes import Model, module
 from ubayes.kept import UNKNOWN
-from ubayes.serial.protocol import TRUTHS, batch_hash, escape, number, scan, split, unescape
+from ubayes.serial.numbers import number, scan
+from ubayes.serial.protocol import TRUTHS, batch_hash, escape, split, unescape
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,12 +1,9 @@
-"""The text of the serial protocol, for both ends: frames, fields and numbers.
+"""The text of the serial protocol, for both ends: frames and fields.
 
 `docs/protocol.md` describes it.
 """
 
-import struct
 from binascii import crc32
-
-from ubayes.hot import U8, hot
 
 # A frame's verb, which applies to each request in it, and the verbs of replies.
 HELLO, INFO, CLASSES, COLUMNS, PREDICT, PUSH, BEGIN, LEARN, TEACH, SAVE = b"hicnpsbltw"
@@ -88,90 +85,3 @@ def split(line: bytes) -> "list[bytes]":
                 parts[i] = b'"'
         line = b"".join(parts)
     return list(map(bytes.strip, line.split(separator)))
-
-
-@hot
-def scan(text: U8, length: int, floats: U8, room: int) -> int:
-    """Read comma-separated numbers as exactly the nearest float32, which `float` may miss.
-
-    Returns their count, or -1 unless each is empty, a decimal of up to 8 digits, or `$` and bits.
-    """
-    at = 0
-    count = 0
-    while at <= length:
-        if count == room:
-            return -1
-        low = 0
-        high = 0
-        if at + 8 < length and text[at] == 36:
-            for i in range(8):
-                digit = text[at + 1 + i] - 48
-                if digit > 48 and digit < 55:
-                    digit -= 39
-                elif digit < 0 or digit > 9:
-                    return -1
-                high = high << 4 | low >> 12
-                low = (low & 0xFFF) << 4 | digit
-            at += 9
-        elif at == length or text[at] == 44:
-            high = 0x7FC0  # Not a number: missing.
-        else:
-            if text[at] == 45:
-                high = 0x8000
-                at += 1
-            start = at
-            point = 0
-            number = 0
-            divisor = 1
-            while at < length:
-                digit = text[at] - 48
-                if digit == -2 and point == 0:
-                    point = 1
-                elif digit < 0 or digit > 9:
-                    break
-                elif number >= 10000000 or divisor == 100000000:
-                    return -1
-                else:
-                    number = number * 10 + digit
-                    if point:
-                        divisor *= 10
-                at += 1
-            if at == start + point:
-                return -1
-            if number:
-                exponent = 126  # One short, since the mantissa's leading 1 is added to it.
-                while number >= divisor << 1:
-                    divisor <<= 1
-                    exponent += 1
-                while number < divisor:
-                    number <<= 1
-                    exponent -= 1
-                # Long division to 24 bits, then rounding to the nearest, ties to even.
-                bit = 1 << 23
-                while bit and number:
-                    if number >= divisor:
-                        number -= divisor
-                        low |= bit
-                    number <<= 1
-                    bit >>= 1
-                if number + (low & 1) > divisor:
-                    low += 1
-                high += (exponent << 7) + (low >> 16)
-        if at < length and text[at] != 44:
-            return -1
-        place = count << 2
-        floats[place] = low & 255
-        floats[place + 1] = low >> 8 & 255
-        floats[place + 2] = high & 255
-        floats[place + 3] = high >> 8
-        count += 1
-        at += 1
-    return count
-
-
-def number(field: bytes) -> float:
-    """Any number that `scan` or `float` reads."""
-    bits = bytearray(4)
-    if scan(field, len(field), bits, 1) == 1:  # type: ignore[arg-type]
-        return struct.unpack("<f", bits)[0]
-    return float(unescape(field))

@@ -2,7 +2,7 @@
 
 from array import array
 
-from ubayes.hot import U32, Bytes, hot
+from ubayes.hot import U32, Bytes, hot, inline
 
 # Options. With SPANS, each hash is followed by its token's first character and the one after it.
 NO_STOP_WORDS, NO_NUMBERS, NO_PUNCTUATION, SPANS = 1, 2, 4, 8
@@ -15,10 +15,14 @@ STOP_WORDS = (
     b"when where which while who why will with would you your"
 )
 
-# What the characters from each code point on are. A letter's action may fold its case: EVEN and
-# ODD where capitals and small letters alternate, and any action above 8 adds itself less LETTER.
-SPACE, MARK, DIGIT, UNSPACED, EVEN, ODD, IGNORED = range(7)
-LETTER = 0x2000
+# What the characters from each code point on are. UNSPACED scripts have no spaces between words.
+SPACE, MARK, DIGIT, UNSPACED, IGNORED = range(5)
+# A capital is read as its small letter. Where the two alternate, capitals are the EVEN or the ODD
+# code points; elsewhere, `LETTER + n` is a capital whose small letter lies n further on.
+EVEN, ODD, LETTER = 5, 6, 0x2000
+PAIRED = 7  # An unspaced character that has been in a token already, with the one before it
+SMALL_A, SMALL_Z, ZERO = ord("a"), ord("z"), ord("0")
+LEAD_BYTE = 0xC0  # In UTF-8, bytes from this on start a character of several.
 # fmt: off
 RANGES = array("I", (
     0, SPACE, 0x21, MARK, 0x30, DIGIT, 0x3A, MARK, 0x41, LETTER + 32, 0x5B, MARK, 0x61, LETTER,
@@ -50,6 +54,51 @@ RANGES = array("I", (
 # fmt: on
 
 
+@inline
+def action_for(code: int, ranges: U32) -> int:
+    at = 2
+    while ranges[at] <= code:
+        at += 2
+    return ranges[at - 1]
+
+
+@inline
+def folded(code: int, action: int) -> int:
+    """What a character counts as. All digits are alike, so a number's token is its length."""
+    if action > ODD:
+        return code + action - LETTER
+    if action == EVEN:
+        return code | 1
+    if action == ODD:
+        return code + (code & 1)
+    return ZERO if action == DIGIT else code
+
+
+@inline
+def hashed(before: int, code: int) -> int:
+    return before * 167 + code & 0x3FFFFF
+
+
+@inline
+def is_kept(kind: int, token: int, options: int, stops: U32, stop_count: int) -> int:
+    """1 if a run of characters of this kind, and with this hash, is a token."""
+    if kind == LETTER:
+        low = 0
+        high = stop_count
+        while low < high:
+            middle = low + high >> 1
+            if stops[middle] < token:
+                low = middle + 1
+            else:
+                high = middle
+        return 0 if low < stop_count and stops[low] == token else 1
+    if kind == DIGIT:
+        return 0 if options & NO_NUMBERS else 1
+    if kind == MARK:
+        return 0 if options & NO_PUNCTUATION else 1
+    return 1 if kind == UNSPACED else 0
+
+
 @hot
 def scan(
     text: Bytes, size: int, characters: int, out: U32, at: int,
@@ -57,76 +106,45 @@ def scan(
 ) -> int:  # fmt: skip
     """Write the 22-bit hashes of the tokens in `size` bytes or `characters`, whichever ends first.
 
-    They go in every other word of `out` from `at`; there is at most one for each character.
-    Returns the place after the last.
+    A token is a run of characters of one kind, or each two neighbours of an unspaced script. Its
+    hash goes in every other word of `out` from `at`. Returns the place after the last.
     """
-    i = position = start = value = 0
-    # What is being read: 0 spaces, 1 marks, 2 a number, 3 one unspaced character, 4 the last of
-    # several, 5 a word.
-    state = 0
-    while position <= characters:
-        code = action = 0
-        if i < size and position < characters:
-            code = text[i]
-            i += 1
-            if code >= 0xC0:
-                code &= 0x1F >> (code >> 5 & 1) + (code >> 5 & code >> 4 & 1)
-                while i < size and text[i] >> 6 == 2:
-                    code = (code & 0x7FFF) << 6 | text[i] & 63
-                    i += 1
-            if code >= 0x61 and code <= 0x7A:
-                action = 0x2000
-            else:
-                r = 2
-                while ranges[r] <= code:
-                    r += 2
-                action = ranges[r - 1]
-        kind = action
-        if action > 3:
-            kind = 5
-            if action == 4:
-                code |= 1
-            elif action == 5:
-                code += code & 1
-            elif action > 8:
-                code += action - 0x2000
-        elif action == 2:
-            code = 0x30  # All digits are alike, so a number's token is its length.
-        if action == 6:
-            pass
-        elif kind == state and kind != 3:
-            value = value * 167 + code & 0x3FFFFF
-        else:
+    byte = start = token = 0
+    reading = SPACE
+    for position in range(characters + 1):
+        code = 0  # Past the end, this space ends the last token.
+        if byte < size and position < characters:
+            code = text[byte]
+            byte += 1
+            if code >= LEAD_BYTE:
+                code &= 0x1F if code < 0xE0 else 0x0F if code < 0xF0 else 0x07
+                while byte < size and text[byte] >> 6 == 2:
+                    code = (code & 0x7FFF) << 6 | text[byte] & 63
+                    byte += 1
+        kind = LETTER
+        if not SMALL_A <= code <= SMALL_Z:
+            action = action_for(code, ranges)
+            code = folded(code, action)
+            kind = action if action < EVEN else LETTER
+        if kind == reading and kind != UNSPACED:
+            token = hashed(token, code)
+        elif kind != IGNORED:
             end = position
-            if kind == 3 and (state == 3 or state == 4):
-                value = value * 167 + code * 31 & 0x3FFFFF
-                state = 3
-                kind = 4
+            if kind == UNSPACED and (reading == UNSPACED or reading == PAIRED):
+                token = hashed(token, code * 31)
+                reading = UNSPACED
+                kind = PAIRED
                 end += 1
-            if state == 5:
-                low = 0
-                high = stop_count
-                while low < high:
-                    middle = low + high >> 1
-                    if stops[middle] == value:
-                        state = 0
-                    if stops[middle] < value:
-                        low = middle + 1
-                    else:
-                        high = middle
-            elif state == 4 or state == 2 and options & 2 or state == 1 and options & 4:
-                state = 0
-            if state:
-                out[at] = value
-                if options & 8:
+            if is_kept(reading, token, options, stops, stop_count):
+                out[at] = token
+                if options & SPANS:
                     out[at + 1] = start
                     out[at + 2] = end
                     at += 1
                 at += 2
-            state = kind
-            value = code
+            reading = kind
+            token = code
             start = position
-        position += 1
     return at
 
 

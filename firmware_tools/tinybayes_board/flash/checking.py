@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import ubayes
 from tinybayes_board.errors import BoardError
 from tinybayes_board.on_board.trial import Trial
-from ubayes import format as structure
+from ubayes import format
 from ubayes.signal.sections import parse_frames
 
 ROWS = 6
@@ -117,8 +117,8 @@ def random_rows(model: ubayes.Model) -> list[Row]:
             " ".join(rng.choices(WORDS, k=6)) if kind == "text" else rng.randrange(3)
             for kind in kinds
         ]
-        for column, reach, exponent, low, top, _, edges in structure.inputs(model):
-            if reach == structure.CATEGORY:
+        for column, reach, exponent, low, top, _, edges in format.inputs(model):
+            if reach == format.CATEGORY:
                 row[column] = rng.choice([*model.categories[column], None])
             else:
                 level = rng.choice(edges) if edges else low + rng.randint(0, top)
