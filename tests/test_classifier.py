@@ -132,7 +132,7 @@ def test_text():
     model = Classifier(thresholds={"spam": 0.95}).fit(texts, ["spam", "ham"] * 20)
     assert model.predict(["a free prize", "lunch?"]).tolist() == ["spam", "ham"]
     assert model.predict(["free prize in song.wav"]).tolist() == ["spam"]
-    for _ in range(15):  # The first ten or so could be wrong labels, and are not counted.
+    for _ in range(7):  # The first two could be wrong labels, and are not counted.
         model.learn_one("jackpot", "spam")
     assert model.predict_one("jackpot jackpot") == "spam"
 

@@ -171,7 +171,8 @@ def test_a_default_text_model_takes_both_of_its_spare_classes(bed):
     for lesson in lessons:
         device.learn(*lesson)
     expected = [device.classes[device.predict(t)] for t in ("send the slides", "card was charged")]
-    assert device.classes[2:] == ["work", "bank"]
+    assert [device.classes[device.predict(text)] for text, _ in lessons] == [k for _, k in lessons]
+    assert expected == ["work", "bank"]
     assert bed.run(TWO_TEXT_CLASSES % lessons, model.data).split() == expected
 
 

@@ -119,6 +119,53 @@ def bind_step(
     return step
 
 
+def bind_rehearse(
+    model: Model, error: "Callable[[int], int]", step: "Callable[[int, int], None]"
+) -> "Callable[[int, int], None]":
+    claims: U32 = model.claims
+    codes: U32 = model.codes
+    inputs: int = len(model.codes)
+    rows: U8 = model.store.rows
+    trained: U16 = model.store.trained
+    trained_at: U32 = model.store.trained_at
+    taught: U16 = model.store.taught
+    taught_at: U32 = model.store.taught_at
+
+    @hot
+    def rehearse(k: int, turn: int) -> None:
+        """Half a step on one of a class's kept lessons or, if it has none, its training rows."""
+        at, count = taught_at[k], taught[k]
+        if not count:
+            at, count = trained_at[k], trained[k]
+        if count and not claims[RECORDS + k * RECORD_WORDS + IS_TAUGHT]:
+            at += turn % 251 % count * (inputs + 1)  # Out of step with the classes
+            for j in range(inputs):
+                codes[j] = rows[at + j]
+            half = int(error(k)) >> 1
+            if half:
+                step(k, half)
+
+    return rehearse
+
+
+def bind_distance(model: Model, rival: U32) -> "Callable[[int], int]":
+    trained: U16 = model.store.trained
+    trained_at: U32 = model.store.trained_at
+    strange: int = model.claims[USUAL_DISTANCE] + 1
+    look, nearest = model.kept.look, model.kept.nearest
+
+    @hot
+    def distance_to_training(k: int) -> int:
+        """To the training rows of the class or else its rival, up to just past the usual."""
+        look()
+        distance = int(nearest(trained_at[k], trained[k], strange))
+        if distance < strange:
+            return distance
+        return int(nearest(trained_at[rival[0]], trained[rival[0]], strange))
+
+    return distance_to_training
+
+
 @inline
 def is_first_time(seen: U8, state: U32, codes: U32, inputs: int, k: int) -> int:
     """Mark a row and its class as seen. One in eight or so is mistaken for an earlier one."""
@@ -219,6 +266,8 @@ class Rule(rule.Rule):
         self.rival = rival = array("I", [0])
         self.error = bind_error(model, (usual_lead * CLEAR_LEAD >> 8) + 1, rival)
         self.step = bind_step(model, self.fine, self.rarity, rival, self.journal)
+        self.rehearse = bind_rehearse(model, self.error, self.step)
+        self.distance_to_training = bind_distance(model, rival)
         self.judge = bind_judge(model, self.state, self.seen, rival, allowances, *fields[3:])
         self.new_classes: Any = None
         self.restore(False)
@@ -247,16 +296,6 @@ class Rule(rule.Rule):
         model.work[ALL] = self.work_before  # `confidence()` is still that of the lesson's row.
         if self.claims[NEW_CONDITIONS] or self.claims[RECORDS + k * RECORD_WORDS + PINS]:
             self.start_measuring()
-
-    def distance_to_training(self, k: int) -> int:
-        """To the training rows of the class or else its rival, up to just past the usual."""
-        kept, store, rival = self.model.kept, self.store, self.rival[0]
-        strange = self.claims[USUAL_DISTANCE] + 1
-        kept.look()
-        distance = kept.nearest(store.trained_at[k], store.trained[k], strange)
-        if distance == strange:
-            return kept.nearest(store.trained_at[rival], store.trained[rival], strange)
-        return distance
 
     def slot_of_copy(self, k: int, near: int) -> int:
         """The slot of a class's lesson that is within `near` of the row, or else -1."""
@@ -306,18 +345,6 @@ class Rule(rule.Rule):
         self.state[TURN] = turn = self.state[TURN] + 1 & 0xFFFF
         self.rehearse(rival, turn)
         self.rehearse(turn % len(self.model.classes), turn + 1)
-
-    def rehearse(self, k: int, turn: int) -> None:
-        """Half a step on one of a class's kept lessons or, if it has none, its training rows."""
-        store = self.store
-        at, count = store.taught_at[k], store.taught[k]
-        if not count:
-            at, count = store.trained_at[k], store.trained[k]
-        if count and not self.claims[RECORDS + k * RECORD_WORDS + IS_TAUGHT]:
-            store.recall(at + turn % 251 % count * store.width)  # Out of step with the classes
-            error = self.error(k) >> 1
-            if error:
-                self.step(k, error)
 
     def start_measuring(self) -> None:
         if not self.is_bound:
