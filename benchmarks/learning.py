@@ -58,6 +58,7 @@ def hard_courses(model: Model, rows: Dataset) -> dict[str, list[Course]]:
         run = run[random.integers(max(1, len(run) - 10)) :][:10]
         wrong += [Course(picked, np.array(others))]
         wrong += [Course(run, np.full(len(run), random.choice(classes[classes != k])))]
+        wrong += [Course(np.repeat(picked[:3], 3), np.repeat(others[:3], 3))]
     repeated = [*hardest[:DRAWS], *random.choice(count, DRAWS)]
     return {
         "One row 200 times": [Course(np.array([i]), count=200) for i in repeated],
@@ -83,7 +84,15 @@ def worst_changes(folder: Path) -> dict[str, float]:
         name: min(hits(next(taught), test).mean() for _ in each) - before
         for name, each in courses.items()
     }
-    return {"Accuracy, %": before, **worst}
+    return {"Accuracy, %": before, **worst, "Right after three, %": corrected(model, test)}
+
+
+def corrected(model: Model, test: Dataset) -> float:
+    """The share of some mistakes that are put right by correcting each three times."""
+    mistakes = np.flatnonzero(hits(model, test) == 0)[: 2 * DRAWS, None]
+    taught = teach(model, test, [Course(row, count=3) for row in mistakes])
+    after = [hits(each, test.take(row)) for each, row in zip(taught, mistakes, strict=True)]
+    return float(np.mean(after)) if after else np.nan
 
 
 def promise(data: Path) -> None:
@@ -177,14 +186,14 @@ def wearers(data: Path) -> None:
     with_mean(["Error on a new wearer, %", *stages], figures)
 
 
-def on_pico(model: Model, rows: Dataset, accelerated: bool) -> list[int]:
+def on_pico(model: Model, rows: Dataset, accelerated: bool, untimed: int = 1) -> list[int]:
     files = board_files(model, rows, "armv6m")
     files = {path: data for path, data in files.items() if accelerated or "kernel_" not in path}
     labels = [rows.classes[k] for k in rows.labels]
     lessons, facts = json.loads(run_on_pico(files, f"{SCRIPT}\nmeasure({labels!r})"))
-    times, allocated = np.array(lessons).T
+    times, allocated = np.array(lessons[untimed - 1 :]).T
     milliseconds = (round(facts[name] / 1000) for name in ("load", "start", "save"))
-    lesson = round(times.mean()), times.max(), allocated.max()
+    lesson = round(times.mean()), round(np.median(times)), times.max(), allocated.max()
     return [len(model.starts) - 1, *lesson, facts["predict"], *milliseconds, facts["heap"]]
 
 
@@ -198,9 +207,14 @@ def pico(data: Path) -> None:
     test, others = (rows_in(model, folder / "test.csv") for model in (full, without))
     some = test.take(in_random_order(len(test), 0)[:150])
     new = others.take(np.flatnonzero(others.labels == len(without.classes))[:20])
-    cases = {
+    own = full.predict(test).log_probabilities[np.arange(len(test)), test.labels]
+    hardest = np.argsort(own, kind="stable")
+    pinned = test.take(np.r_[hardest[[0, 0, 0]], in_random_order(len(test), 0)[:30]])
+    cases: dict[str, tuple[Any, ...]] = {
         "trained on all": (full, some, True),
-        "the same, no accelerator": (full, some, False),
+        "the same, no accelerator": (full, some.take(slice(50)), False),
+        "its hardest rows, once it corrects": (full, test.take(hardest[:45]), True, 15),
+        "with a row pinned": (full, pinned, True, 3),
         "trained on a tenth": (tenth, some, True),
         "a new class": (without, new, True),
         "`--kind gaussian`": (
@@ -209,8 +223,14 @@ def pico(data: Path) -> None:
             True,
         ),
     }
-    header = ["penbased, emulated Pico", "Tables", "Lesson, mean µs", "Longest", "Bytes allocated"]
-    header += ["Predict afterwards, µs", "Import and load, ms", "Start learning", "Save"]
+    header = ["penbased, emulated Pico", "Tables", "Lesson, mean µs", "Median", "Longest"]
+    header += [
+        "Bytes allocated",
+        "Predict afterwards, µs",
+        "Import and load, ms",
+        "Start learning",
+        "Save",
+    ]
     markdown([*header, "Heap, bytes"], [[name, *on_pico(*case)] for name, case in cases.items()])
 
 

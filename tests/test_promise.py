@@ -109,6 +109,16 @@ def test_each_of_some_fresh_rows_steps_the_tables_once_however_often_it_comes():
     assert 10 < len(stepped) == len(set(stepped))
 
 
+def test_a_wrong_label_cannot_pin_the_rows_that_a_still_sensor_gave_in_training():
+    model, rows, _ = room()
+    found = model.predict(rows)
+    _, firsts, copies = np.unique(found.points, axis=0, return_index=True, return_counts=True)
+    common = firsts[np.argsort(copies)[-20:]]
+    wrong = replace(rows.take(common), labels=1 - found.best[common], weights=None)
+    taught = learning.learn(model, wrong.take(np.repeat(np.arange(20), 3)))
+    assert accuracy(taught, rows) > accuracy(model, rows) - 0.005
+
+
 @pytest.mark.parametrize("row", [[35.0, 60.0, 0.0], [20.7, 24.6, 405.0]])
 @pytest.mark.parametrize(("lessons", "weight"), [(3, 1), (1, 3)])
 def test_the_third_correction_of_a_row_holds_and_the_last_word_stands(row, lessons, weight):

@@ -18,9 +18,19 @@ from array import array
 
 from ubayes import Model, module, require
 from ubayes.format import LIVE
-from ubayes.hot import U8, U16, U32, Bytes, hot, inline
 from ubayes.learn import rule
+from ubayes.learn.evidence import (
+    CLASS_WORDS,
+    CLASSES,
+    DEBT,
+    REPEATS,
+    SEEN_BYTES,
+    TURN,
+    bind_distance,
+    bind_judge,
+)
 from ubayes.learn.rule import ALL, WHOLE
+from ubayes.learn.steps import bind_error, bind_rehearse, bind_step, fill_unevenly
 from ubayes.learn.taught import (
     FARTHEST,
     IS_TAUGHT,
@@ -34,203 +44,18 @@ from ubayes.learn.taught import (
     USUAL_DISTANCE,
     USUAL_LEAD,
 )
-from ubayes.learn.values import nibble_at, note, put_nibble, put_value, value_at
+from ubayes.learn.values import put_nibble, put_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
     from ubayes.learn.store import Store
 
 HEADER = "<IIIIIB"
 HEADER_BYTES = 21
-# In 256ths of the training rows' usual lead: a win that leaves no error, and a whole step.
-CLEAR_LEAD, STEP = 180, 40
-LEAST_PATIENCE = 10 * WHOLE  # So that no ten lessons, however wrong, change a table
 REHEARSALS = 2  # To each step, at half its length
 MOST_SLOTS = 24  # A class's slots are the bits of a word.
-# `seen` has a bit for each hash of a hard lesson. It starts afresh when a quarter are set.
-SEEN_BITS, SEEN_BYTES, MOST_SEEN = 2039, 256, 512
-# The words of `state`: these, and then for each class how far it has been lowered, and a bit for
-# each of its slots that has been corrected twice.
-SURPLUS, STRANGE_SURPLUS, TURN, SEEN_COUNT, CLASSES = range(5)
-DEBT, REPEATS, CLASS_WORDS = range(3)
-
-
-def bind_error(model: Model, clear_lead: int, rival: U32) -> "Callable[[int], int]":
-    claims: U32 = model.claims
-    scores: U32 = model.scores
-    capacity: int = len(model.scores)
-    score, work = model.score, model.work
-
-    @hot
-    def error(k: int) -> int:
-        """How far the tables are from a clear win for class k on `codes`. It sets `rival` too."""
-        score(work)
-        best, top = k, LIVE - 1
-        for other in range(capacity):
-            is_taught = claims[RECORDS + other * RECORD_WORDS + IS_TAUGHT]
-            if scores[other] > top and other != k and not is_taught:
-                best, top = other, scores[other]
-        rival[0] = best
-        lead = scores[k] - top
-        if best == k or lead >= clear_lead:
-            return 0
-        return WHOLE - lead * WHOLE // clear_lead if lead > 0 else WHOLE
-
-    return error
-
-
-def bind_step(
-    model: Model, fine: U8, rarity: Bytes, rival: U32, journal: U32
-) -> "Callable[[int, int], None]":
-    cells: U32 = model.cells
-    table: U8 = model.table
-    tables: int = len(model.cells)
-    size: int = model.size
-    stride: int = model.stride
-    bits: int = model.bits
-    whole_step: int = model.claims[USUAL_LEAD] * STEP >> 4  # In sixteenths of a value
-
-    @hot
-    def step(k: int, error: int) -> None:
-        """Raise a class and lower its rival, mostly in the cells that few training rows reach."""
-        total = 0
-        for t in range(tables):
-            total += rarity[cells[t]]
-        share = (whole_step * error + (total >> 1)) // total
-        for _ in range(2):
-            carry = 128
-            for t in range(tables):
-                cell = cells[t]
-                carry = (carry & 255) + share * rarity[cell]
-                if carry >> 8:
-                    value = value_at(table, cell, k, stride, bits) << 4
-                    value += nibble_at(fine, k * size + cell)
-                    note(journal, cell, k, value)
-                    value += carry >> 8
-                    if value >> bits + 4:
-                        value = 0 if value < 0 else (16 << bits) - 1
-                    put_value(table, cell, k, stride, bits, value >> 4)
-                    put_nibble(fine, k * size + cell, value & 15)
-            k, share = rival[0], 0 - share
-
-    return step
-
-
-def bind_rehearse(
-    model: Model, error: "Callable[[int], int]", step: "Callable[[int, int], None]"
-) -> "Callable[[int, int], None]":
-    claims: U32 = model.claims
-    codes: U32 = model.codes
-    inputs: int = len(model.codes)
-    rows: U8 = model.store.rows
-    trained: U16 = model.store.trained
-    trained_at: U32 = model.store.trained_at
-    taught: U16 = model.store.taught
-    taught_at: U32 = model.store.taught_at
-
-    @hot
-    def rehearse(k: int, turn: int) -> None:
-        """Half a step on one of a class's kept lessons or, if it has none, its training rows."""
-        at, count = taught_at[k], taught[k]
-        if not count:
-            at, count = trained_at[k], trained[k]
-        if count and not claims[RECORDS + k * RECORD_WORDS + IS_TAUGHT]:
-            at += turn % 251 % count * (inputs + 1)  # Out of step with the classes
-            for j in range(inputs):
-                codes[j] = rows[at + j]
-            half = int(error(k)) >> 1
-            if half:
-                step(k, half)
-
-    return rehearse
-
-
-def bind_distance(model: Model, rival: U32) -> "Callable[[int], int]":
-    trained: U16 = model.store.trained
-    trained_at: U32 = model.store.trained_at
-    strange: int = model.claims[USUAL_DISTANCE] + 1
-    look, nearest = model.kept.look, model.kept.nearest
-
-    @hot
-    def distance_to_training(k: int) -> int:
-        """To the training rows of the class or else its rival, up to just past the usual."""
-        look()
-        distance = int(nearest(trained_at[k], trained[k], strange))
-        if distance < strange:
-            return distance
-        return int(nearest(trained_at[rival[0]], trained[rival[0]], strange))
-
-    return distance_to_training
-
-
-@inline
-def is_first_time(seen: U8, state: U32, codes: U32, inputs: int, k: int) -> int:
-    """Mark a row and its class as seen. One in eight or so is mistaken for an earlier one."""
-    bit = k
-    for j in range(inputs):
-        bit = bit * 37 + codes[j] + 1 & 0xFFFFFF
-    bit %= SEEN_BITS
-    if seen[bit >> 3] >> (bit & 7) & 1:
-        return 0
-    if state[SEEN_COUNT] >= MOST_SEEN:
-        for j in range(SEEN_BYTES):
-            seen[j] = 0
-        state[SEEN_COUNT] = 0
-    seen[bit >> 3] |= 1 << (bit & 7)
-    state[SEEN_COUNT] += 1
-    return 1
-
-
-@inline
-def outgrows(state: U32, surplus: int, change: int, patience: int) -> int:
-    """Change one of the surpluses, and say whether it is now past the patience."""
-    total = state[surplus] + change
-    state[surplus] = 0 if total < 0 else 2 * patience if total > 2 * patience else total
-    return 1 if total > patience else 0
-
-
-def bind_judge(
-    model: Model, state: U32, seen: U8, rival: U32,
-    allowances: U16, patience: int, strange_patience: int, trusting: int,
-) -> "Callable[[int, int, int, int], int]":  # fmt: skip
-    claims: U32 = model.claims
-    codes: U32 = model.codes
-    scores: U32 = model.scores
-    inputs: int = len(model.codes)
-
-    @hot
-    def judge(k: int, error: int, is_strange: int, weight: int) -> int:
-        """Enter a lesson in the surpluses and debts. Returns how much of its error to correct."""
-        forgets = 1 if model.forget else 0
-        if error and weight == 1 and not forgets:
-            is_news = is_first_time(seen, state, codes, inputs, k)
-            if not is_news:
-                return 0
-        if trusting or forgets or scores[k] > scores[rival[0]]:
-            state[CLASSES + k * CLASS_WORDS + DEBT] = 0
-        excess = weight * (WHOLE * is_strange - allowances[2 * k + 1])
-        claims[NEW_CONDITIONS] = outgrows(state, STRANGE_SURPLUS, excess, strange_patience)
-        excess = weight * (error - allowances[2 * k])
-        is_worse = outgrows(state, SURPLUS, excess, LEAST_PATIENCE if forgets else patience)
-        if not is_worse:
-            return 0
-        debt = CLASSES + rival[0] * CLASS_WORDS + DEBT
-        if error > (WHOLE - state[debt]) * weight:
-            error = (WHOLE - state[debt]) * weight
-        state[debt] += (error + weight - 1) // weight
-        return error
-
-    return judge
-
-
-@hot
-def fill_unevenly(fine: U8, start: int, end: int) -> None:
-    """Uneven fractions keep a row's values from all tipping over at the same lesson."""
-    for i in range(start, end):
-        put_nibble(fine, i, (i & 255) * 157 >> 4 & 15)
 
 
 class Rule(rule.Rule):
@@ -264,7 +89,7 @@ class Rule(rule.Rule):
         self.seen_before, self.work_before = self.seen[ALL], model.work[ALL]
         self.bias_before = memoryview(array("I", model.bias))
         self.rival = rival = array("I", [0])
-        self.error = bind_error(model, (usual_lead * CLEAR_LEAD >> 8) + 1, rival)
+        self.error = bind_error(model, rival)
         self.step = bind_step(model, self.fine, self.rarity, rival, self.journal)
         self.rehearse = bind_rehearse(model, self.error, self.step)
         self.distance_to_training = bind_distance(model, rival)

@@ -7,7 +7,7 @@ that cell, against how often the training rows did. `taught` adds their distance
 from ubayes import Model
 from ubayes.format import LIVE
 from ubayes.hot import U8, U32, Bytes, hot, inline
-from ubayes.learn.corrections import CLASS_WORDS, CLASSES
+from ubayes.learn.evidence import CLASS_WORDS, CLASSES
 from ubayes.learn.rule import ALL
 from ubayes.learn.store import widen_row
 from ubayes.learn.taught import (

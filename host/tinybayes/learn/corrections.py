@@ -11,7 +11,7 @@ from tinybayes.model import Model, taught
 from tinybayes.model.blueprint import pack_values, unpack_values
 from tinybayes.model.kept import Kept
 from ubayes.format import FAR, LIVE
-from ubayes.learn.corrections import CLASS_WORDS, CLASSES, DEBT, SEEN_BYTES, SEEN_COUNT, TURN
+from ubayes.learn.evidence import CLASS_WORDS, CLASSES, DEBT, SEEN_BYTES, SEEN_COUNT, TURN
 from ubayes.learn.taught import IS_TAUGHT, NEW_CONDITIONS, PINS, RECORD_WORDS, RECORDS
 
 

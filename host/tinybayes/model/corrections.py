@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ubayes.format import LIVE
-from ubayes.learn.corrections import (
-    CLEAR_LEAD,
-    HEADER,
-    LEAST_PATIENCE,
-)
+from ubayes.learn.corrections import HEADER
+from ubayes.learn.evidence import LEAST_PATIENCE
 from ubayes.learn.rule import WHOLE
+from ubayes.learn.steps import CLEAR_LEAD
 from ubayes.learn.taught import FARTHEST, MOST_LEAD
 
 STRANGE_SHARE = 0.1  # Of the training rows

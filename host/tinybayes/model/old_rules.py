@@ -9,7 +9,7 @@ from tinybayes.model import corrections
 from tinybayes.model.blueprint import assemble, pack_values, rule_section, unpack_values
 from tinybayes.model.kept import Kept
 from ubayes.format import LIVE
-from ubayes.learn.corrections import CLASS_WORDS, CLASSES, SEEN_BYTES, TURN
+from ubayes.learn.evidence import CLASS_WORDS, CLASSES, SEEN_BYTES, TURN
 
 OLD_RULE = "<IH"
 

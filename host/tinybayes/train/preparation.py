@@ -1,6 +1,7 @@
 """Chooses a trained model's learning rule, and adds what that rule needs."""
 
 import struct
+from collections import Counter
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from tinybayes.dataset import UNLABELLED, Dataset
 from tinybayes.errors import TinybayesError
 from tinybayes.model import Model, corrections
 from tinybayes.model.blueprint import Blueprint, rule_section
+from tinybayes.model.kept import pack_training_rows
 from tinybayes.settings import Settings
 from tinybayes.train import kept
 from ubayes.learn import cautious
@@ -15,6 +17,9 @@ from ubayes.learn.rule import WHOLE
 
 MOST_ROWS = 10_000  # That are measured
 ROWS_PER_FREE_LESSON = 128
+# A row is common if it has so many exact copies, and they are this share of all the rows.
+FEWEST_COPIES, COMMON_SHARE = 3, 0.003
+MOST_COMMON_ROWS, MOST_COMMON_BYTES = 32, 512  # For each class
 
 
 def prepare(blueprint: Blueprint, dataset: Dataset, settings: Settings, gap: int = 0) -> None:
@@ -29,7 +34,8 @@ def prepare(blueprint: Blueprint, dataset: Dataset, settings: Settings, gap: int
     if rule == "corrections":
         live = np.isfinite(blueprint.bias)
         blueprint.values = corrections.centred(blueprint.values, live, blueprint.bits)
-        kept.add_training_rows(blueprint, rows, settings)
+        typical = kept.add_training_rows(blueprint, rows, settings)
+        blueprint.sections["ROWS"] = pack_training_rows(with_common_rows(typical, blueprint, rows))
         blueprint.sections["STEP"] = usual_rows(Model(blueprint.to_bytes()), rows, gap)
     elif rule == "cautious":
         blueprint.sections["FREE"] = usual_doubts(Model(blueprint.to_bytes()), rows)
@@ -49,6 +55,23 @@ def measured(rows: Dataset) -> tuple[Dataset, int]:
     """Every class's first row, and then every so many rows."""
     firsts, every = np.unique(rows.labels, return_index=True)[1], len(rows) // MOST_ROWS + 1
     return rows.take(np.union1d(firsts, np.arange(0, len(rows), every))), every
+
+
+def with_common_rows(
+    typical: list[np.ndarray], blueprint: Blueprint, dataset: Dataset
+) -> list[np.ndarray]:
+    """No lesson overrules a copy of a kept row. So keep those that a still sensor gives often."""
+    rows = kept.as_rows(blueprint, measured(dataset)[0])
+    width, fewest = rows.points.shape[1], max(FEWEST_COPIES, COMMON_SHARE * len(rows.labels))
+    result = []
+    for k, own in enumerate(typical):
+        copies = Counter(map(bytes, rows.points[rows.labels == k]))
+        for row in own:
+            del copies[bytes(row)]
+        commonest = copies.most_common(min(MOST_COMMON_ROWS, MOST_COMMON_BYTES // width))
+        common = b"".join(row for row, count in commonest if count >= fewest)
+        result.append(np.vstack([own, np.frombuffer(common, np.uint8).reshape(-1, width)]))
+    return result
 
 
 def usual_doubts(model: Model, rows: Dataset) -> bytes:
