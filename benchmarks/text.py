@@ -17,7 +17,7 @@ from tinybayes_board.flash.bundle import bundle
 PADDINGS = (10, 30, 100)
 LABELLED_SHARE = 0.02
 DRAWS = 3
-TIMED_TEXTS = 30
+TIMED_TEXTS = 20
 FILTERS = {
     "default": Settings(),
     "--threshold spam=0.95": Settings(thresholds={"spam": 0.95}),

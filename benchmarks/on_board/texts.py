@@ -23,6 +23,7 @@ def measure(lessons):
     import ubayes
 
     model = ubayes.load("model.bayes")
+    model.learn(*lessons.pop())  # The first lesson loads learning.
     gc.collect()
     heap = gc.mem_alloc() - heap
     state = machine.disable_irq()
