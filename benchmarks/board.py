@@ -121,7 +121,7 @@ def main(data: Path) -> None:
             size, f"{accuracy:.1f} / {peer['accuracy']:.1f}", f"{bare:.0f} / {peer['argmax']:.0f}",
             against(whole["array"], bare), against(real["array"], bare),
             f"{whole['list']:.0f} / {real['list']:.0f}", f"{whole['confidence']:.0f}",
-            f"{alone['array']:.0f}", f"{peer['bare_irq'] / whole['array_irq']:.1f}×",
+            f"{alone['array']:.0f}",
         ])  # fmt: skip
         footprint.append([
             size, f"{model.model_bytes:,}",
@@ -140,7 +140,7 @@ def main(data: Path) -> None:
         [
             "Columns × classes", "Accuracy, ours / forest", "emlearn, bare / with argmax",
             "`array('h')`", "`array('f')`", "List of ints / floats", "With `confidence()`",
-            "No kernel", "Interrupts on",
+            "No kernel",
         ],
         speed,
     )  # fmt: skip

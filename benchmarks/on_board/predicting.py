@@ -13,14 +13,13 @@ def report(name, value):
 
 
 def timed(function, *arguments):
-    """Microseconds and result of a call, with interrupts off.
-
-    The emulator's USB host interrupts without pause, which would add some 20 µs to every turn of
-    a bytecode loop. A real Pico is spared that.
-    """
+    """Microseconds and result of a call, with interrupts off so that they repeat exactly."""
+    gc.collect()
     state = machine.disable_irq()
     try:
-        return interrupted(function, *arguments)
+        start = time.ticks_us()
+        result = function(*arguments)
+        return time.ticks_diff(time.ticks_us(), start), result
     finally:
         machine.enable_irq(state)
 
@@ -30,19 +29,10 @@ def idle(model, rows):
         pass
 
 
-def interrupted(function, *arguments):
-    gc.collect()
-    start = time.ticks_us()
-    result = function(*arguments)
-    return time.ticks_diff(time.ticks_us(), start), result
-
-
 def per_row(name, loop, model, rows):
     """Microseconds per row, less those of the bare loop."""
     loop(model, rows[:1])
-    for suffix, clock in (("", timed), ("_irq", interrupted)):
-        took = clock(loop, model, rows)[0] - clock(idle, model, rows)[0]
-        report(name + suffix, took / len(rows))
+    report(name, (timed(loop, model, rows)[0] - timed(idle, model, rows)[0]) / len(rows))
 
 
 def loaded(name, load):

@@ -7,18 +7,14 @@ from array import array
 import machine
 
 
-def timed(function, items, quiet=True):
-    """Microseconds to call a function on each item, the loop included.
-
-    `quiet` shuts out the emulator's stream of USB interrupts, which a real Pico is spared.
-    """
-    state = machine.disable_irq() if quiet else None
+def timed(function, items):
+    """Microseconds to call a function on each item, the loop included, with interrupts off."""
+    state = machine.disable_irq()
     start = time.ticks_us()
     for item in items:
         function(item)
     took = time.ticks_diff(time.ticks_us(), start)
-    if quiet:
-        machine.enable_irq(state)
+    machine.enable_irq(state)
     return took
 
 
