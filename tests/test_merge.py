@@ -12,6 +12,7 @@ from tinybayes import learn as learning
 from tinybayes.cli import tinybayes
 from tinybayes.errors import TinybayesError
 from tinybayes.model import Model
+from tinybayes.train import plain
 
 COUNTED = ("seqn", "clas", "bias", "tabl", "cnts")
 
@@ -43,6 +44,16 @@ def test_a_start_that_had_learned_is_counted_once():
     assert counted(learning.merge(boards, start)) == counted(learning.learn(boards[0], parts[2]))
     with pytest.raises(TinybayesError, match="model 1 .* lacks lessons"):
         learning.merge([start, boards[0]], boards[1])
+
+
+def test_shards_of_the_same_rows_are_refused():
+    pattern = three_classes("binned")
+    parts = slice(40), slice(90), slice(90, 130)
+    short, long, other = (plain.like(pattern, [LESSONS.take(part)]) for part in parts)
+    assert learning.lessons(learning.merge([long, other])) == 130
+    for later in (long, learning.learn(short, LESSONS.take(slice(200, 205)))):
+        with pytest.raises(TinybayesError, match="models 1 and 2 share lessons"):
+            learning.merge([short, later])
 
 
 def test_grouped_boards_bring_their_new_classes_together():

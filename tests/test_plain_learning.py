@@ -144,7 +144,7 @@ def test_tables_are_a_function_of_the_counts(settings):
     device = on_device(train(rows.take(slice(600)), **settings))
     learned = teach(device, rows.take(slice(600, None)))
     afresh = on_device(learned)
-    afresh.start_learning().rule.refresh()
+    afresh.start_learning().rule.rebuild()
     assert (afresh.table, afresh.bias) == (device.table, device.bias)
 
 

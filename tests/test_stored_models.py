@@ -9,7 +9,9 @@ from beds import ALL_BUT_PICO
 
 from tinybayes import data
 from tinybayes import learn as learning
-from tinybayes.model import Model
+from tinybayes.errors import TinybayesError
+from tinybayes.model import Model, history
+from tinybayes.model.blueprint import assemble
 from tinybayes.train import plain
 
 FOLDER = Path(__file__).parent / "data" / "format-1"
@@ -59,6 +61,24 @@ def test_merging_stored_models_keeps_the_old_classes_accurate():
         return np.mean(answers == np.array(rows.classes)[rows.labels])
 
     assert accuracy(learning.merge(taught)) > min(map(accuracy, taught)) - 0.02
+
+
+def test_a_stored_model_is_not_merged_with_what_it_went_on_to_be():
+    stored = Model.read(FOLDER / "room-empty.bayes")
+    with pytest.raises(TinybayesError, match="models 1 and 2 share lessons"):
+        learning.merge([stored, learning.learn(stored, room_rows(stored).take(slice(9)))])
+
+
+def test_a_stored_shard_within_another_is_refused_unless_they_are_said_to_be_separate():
+    early = Model.read(FOLDER / "room-shard.bayes")
+    late = learning.learn(early, room_rows(early).take(slice(9)))
+    # As a later pull in format 1 would be upgraded, with nothing to link it to the first.
+    mark = history.of_origin(history.FORMAT_1, b"later")
+    late = Model(assemble(late.sections | {"hist": mark}, late.device.id))
+    with pytest.raises(TinybayesError, match="of format 1 and may share lessons"):
+        learning.merge([early, late])
+    merged = learning.merge([early, late], separate=True)
+    assert learning.lessons(merged) == 2 * learning.lessons(early) + 9
 
 
 def test_a_stored_shard_merges_with_a_new_one_of_its_pattern():

@@ -45,9 +45,9 @@ class Rule(rule.Rule):
         self.odd, self.halved = bytearray(len(self.counts) + 7 >> 3), words(1)
         self.forgot, self.noted = False, 0
         self.bag = bag = getattr(model, "bag", None)
-        self.restore(False)
         self.renew_norms, self.rewrite_cells = logs.bind_norms(self), logs.bind_cells(self)
         self.rewrite_biases = logs.bind_biases(self)
+        self.restore(False)
         # Under these rules, a lesson of one class changes the odds of the others.
         self.is_shared = max([self.tables[4 * t] for t in range(count)] or [0]) >= COMPLEMENT
         self.table_words = 2 * len(model.cells)
@@ -92,6 +92,9 @@ class Rule(rule.Rule):
         self.loaded_alphas = [self.tables[t] for t in range(3, len(self.tables), 4)]
         self.halved[0] = len(self.counts)
         require(self.survey(), "CNTS")
+        # The file's tables are up to date already, so the first lesson need not rewrite them all.
+        self.renew_norms(EVERY)
+        self.dirty[rule.ALL] = bytes(len(self.dirty))
 
     def survey(self) -> int:
         """Work out the smoothing and the totals afresh, and leave every cell to be refreshed."""
@@ -185,13 +188,16 @@ class Rule(rule.Rule):
             self.halve()  # Whatever Ctrl-C left of counting more coarsely
         for i in range(0, self.noted, 2):
             self.counts[self.journal[i]] = self.journal[i + 1]
-        self.survey()
-        self.refresh()
+        self.rebuild()
 
     def remove(self, k: int) -> None:
         span, last = self.span, len(self.model.classes) - 1
         tally.copy(self.counts, k * span, self.counts, (k + 1) * span, (last - k) * span)
         tally.clear(self.counts, last * span, (last + 1) * span)
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        """Work the model's tables and biases out afresh from the counts."""
         self.survey()
         self.refresh()
 

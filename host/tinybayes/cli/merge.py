@@ -17,8 +17,12 @@ MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
     "--start", metavar="MODEL", type=MODEL,
     help="The model that all were copied from, if it had already learned lessons of its own.",
 )  # fmt: skip
+@click.option(
+    "--separate", is_flag=True,
+    help="The models were taught apart: merge them even if they seem to share lessons.",
+)  # fmt: skip
 @common.model_output
-def command(paths: tuple[Path, ...], start: Path | None, output: Path) -> None:
+def command(paths: tuple[Path, ...], start: Path | None, separate: bool, output: Path) -> None:
     """Combine models that started as one. New classes and categories are matched by name.
 
     \b
@@ -32,7 +36,8 @@ def command(paths: tuple[Path, ...], start: Path | None, output: Path) -> None:
     from tinybayes import learn as learning
     from tinybayes.model import Model
 
-    merged = learning.merge(list(map(Model.read, paths)), Model.read(start) if start else None)
+    models = list(map(Model.read, paths))
+    merged = learning.merge(models, Model.read(start) if start else None, separate)
     merged.save(output)
     common.show_fact("Classes", some(merged.classes))
     common.show_fact("Lessons", f"{learning.lessons(merged):,}")

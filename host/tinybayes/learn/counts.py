@@ -16,4 +16,4 @@ def merge(
 
 
 def finish(device: Any, boards: Sequence[Any]) -> None:
-    device.learner.rule.refresh()
+    device.learner.rule.rebuild()

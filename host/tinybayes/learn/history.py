@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tinybayes.model import Model
+from tinybayes.model.history import FORMAT_1
+from tinybayes.train import plain
 from ubayes.learn.upkeep import HISTORY_WORDS, MARKS, RUN
 
 # Two boards may well begin with the same row or two, but not with 2**2 of them.
@@ -37,6 +39,17 @@ def share_lessons(one: Model, other: Model, start: Model) -> bool:
         every_mark(second).intersection(telling_marks(first, start))
         for first, second in ((one, other), (other, one))
     )
+
+
+def may_come_from(later: Model, earlier: Model, start: Model) -> bool:
+    """Format 1 kept no hashes. One of its files may hold another's lessons if it has its counts."""
+    origins = [{mark >> 24 for mark in telling_marks(model, start)} for model in (later, earlier)]
+    classes = len(earlier.classes)
+    if FORMAT_1 not in origins[0] & origins[1] or later.classes[:classes] != earlier.classes:
+        return False
+    if not later.section("CNTS"):  # Corrections are averaged, so none counts twice.
+        return False
+    return bool((plain.read_counts(later)[0][:, :classes] >= plain.read_counts(earlier)[0]).all())
 
 
 def merged(models: Sequence[Model], start: Model) -> bytes:

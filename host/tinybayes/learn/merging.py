@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterable, Sequence
 from importlib import import_module
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,11 @@ from ubayes.learn import COUNTERS, RULES, SMALL_INT
 from ubayes.rows import join_categories, join_names
 
 
-def merge(models: Sequence[Model], start: Model | None = None) -> Model:
+def merge(models: Sequence[Model], start: Model | None = None, separate: bool = False) -> Model:
     """One model with the lessons of all. Classes and categories are matched by name.
 
-    What `start` knew is counted once. It defaults to the model as it was trained.
+    What `start` knew is counted once. It defaults to the model as it was trained. `separate`
+    vouches that models which seem to share lessons do not.
     """
     if not models:
         raise TinybayesError("there are no models to merge")
@@ -30,7 +31,10 @@ def merge(models: Sequence[Model], start: Model | None = None) -> Model:
         if cause := difference(start, model):
             raise TinybayesError(f"model {place} did not start from the same model: {cause}")
     room = learner(start).learner.category_room
-    taught = each_once(models, start)
+    places = each_once(models, start)
+    if not separate:
+        refuse_overlaps(models, places, start)
+    taught = [models[place] for place in places]
     devices = list(map(learner, taught))
     if len(taught) < 2:
         return (taught or [start])[0]
@@ -59,22 +63,32 @@ def merge(models: Sequence[Model], start: Model | None = None) -> Model:
     return saved(device)
 
 
-def each_once(models: Sequence[Model], start: Model) -> list[Model]:
-    """The models that have lessons of their own, without copies. Any other overlap is refused."""
+def each_once(models: Sequence[Model], start: Model) -> list[int]:
+    """The places of the models that have lessons of their own, without copies."""
     places: dict[bytes, int] = {}
     for place, model in enumerate(models):
         if lessons(model) > lessons(start):
             # SEQN also holds how far a serial batch had come, which two pulls may differ in.
             state = [data for tag, data in model.sections.items() if tag != "seqn"]
             places.setdefault(b"".join(state), place)
-    for i, j in combinations(places.values(), 2):
-        if history.share_lessons(models[i], models[j], start):
-            raise TinybayesError(
-                f"models {i + 1} and {j + 1} share lessons, which would count twice. If one came "
-                f"from the other, leave out the earlier ({lessons(models[i]):,} and "
-                f"{lessons(models[j]):,} lessons); if both came from a third, name it with --start"
-            )
-    return [models[place] for place in places.values()]
+    return list(places.values())
+
+
+def refuse_overlaps(models: Sequence[Model], places: list[int], start: Model) -> None:
+    for i, j in combinations(places, 2):
+        pair = models[i], models[j]
+        if history.share_lessons(*pair, start):
+            finding = "share lessons"
+        elif any(history.may_come_from(one, other, start) for one, other in permutations(pair)):
+            finding = "are of format 1 and may share lessons"
+        else:
+            continue
+        raise TinybayesError(
+            f"models {i + 1} and {j + 1} {finding}, which would count twice. If one came from the "
+            f"other, leave out the earlier ({lessons(pair[0]):,} and {lessons(pair[1]):,} "
+            "lessons); if both came from a third, name it with --start; if they were taught "
+            "apart, give --separate"
+        )
 
 
 def renumber_kept_rows(model: Model, device: Any, categories: list[list[str]]) -> None:

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 
 import ubayes
-from tinybayes.model import corrections
+from tinybayes.model import corrections, history
 from tinybayes.model.blueprint import assemble, pack_values, rule_section, unpack_values
 from tinybayes.model.kept import Kept
 from ubayes.format import LIVE
@@ -19,6 +19,9 @@ def migrate(sections: dict[str, bytes]) -> None:
         return
     ubayes.require(len(sections["RULE"]) == struct.calcsize(OLD_RULE), "RULE")
     forget, emphasis = struct.unpack(OLD_RULE, sections.pop("RULE"))
+    if "tabl" in sections:
+        learned = sections["tabl"] + sections.get("cnts", b"")
+        sections["hist"] = history.of_origin(history.FORMAT_1, learned)
     if sections.pop("KEPT", None):
         sections.pop("kept", None)
         sections.pop("fine", None)  # It held quarters of a unit, which no answer depends on.

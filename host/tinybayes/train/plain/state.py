@@ -10,7 +10,7 @@ import numpy as np
 import ubayes
 from tinybayes.dataset import UNLABELLED, Dataset
 from tinybayes.errors import TinybayesError
-from tinybayes.model import BLOCK_ROWS, Model, bag, corrections
+from tinybayes.model import BLOCK_ROWS, Model, bag, corrections, history
 from tinybayes.model.blueprint import (
     Blueprint,
     assemble,
@@ -30,6 +30,7 @@ from ubayes.rows import join_categories, join_names
 # A new model's largest total has about this many bits, since a density's tails need them.
 START_BITS = 26
 PRIOR_UNIT = 1 << 24
+TELLING_ROWS = 16
 
 
 @dataclass
@@ -107,7 +108,7 @@ class Counts:
 
 def refreshed(data: bytes) -> ubayes.Model:
     device = ubayes.Model(data)
-    Rule(device).refresh()
+    Rule(device).rebuild()
     return device
 
 
@@ -146,8 +147,10 @@ def like(model: Model, batches: Iterable[Dataset], as_base: bool = False) -> Mod
 
     classes, categories = list(model.classes), [list(c.categories) for c in model.columns]
     totals = np.zeros((model.device.size + 1, len(counts.priors)))
+    first_rows: dict[bytes, None] = {}
     for batch in batches:
         batch = renumber(model, batch.take(batch.labels != UNLABELLED), classes, categories)
+        note_first_rows(first_rows, batch, classes)
         for at in range(0, len(batch), BLOCK_ROWS):
             count_rows(model, batch.take(slice(at, at + BLOCK_ROWS)), totals)
     if not totals[-1].any():
@@ -174,7 +177,17 @@ def like(model: Model, batches: Iterable[Dataset], as_base: bool = False) -> Mod
         return Model(assemble(base | {tag.upper(): data for tag, data in state.items()}))
     # A base with no lessons has no learned state, so the rows stand as lessons.
     state["seqn"] = struct.pack("<III", int(np.clip(totals[-1].sum(), 1, LIMIT)), 0, 0)
+    state["hist"] = history.of_origin(history.SHARD, b"".join(first_rows))
     return Model(assemble(base | state, base_id))
+
+
+def note_first_rows(first_rows: dict[bytes, None], batch: Dataset, classes: list[str]) -> None:
+    """Collect a shard's first distinct rows, by which `merge` knows another of the same data."""
+    for i in range(min(len(batch), BLOCK_ROWS)):
+        if len(first_rows) == TELLING_ROWS:
+            return
+        words = [classes[batch.labels[i]], *(texts[i] for texts in batch.texts.values())]
+        first_rows[batch.values[i].tobytes() + repr(words).encode()] = None
 
 
 def stretch_densities(fitted: Counts, totals: np.ndarray) -> None:
