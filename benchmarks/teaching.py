@@ -94,7 +94,9 @@ def hits(model: Model, rows: Dataset) -> np.ndarray:
 
 
 def board_files(model: Model, rows: Dataset, arch: str | None) -> dict[str, bytes]:
-    values = [[None if x != x else x for x in row] for row in data.board_rows(rows)]
+    # Categories go by their numbers, since names take a board far longer.
+    given = data.board_rows(rows) if rows.texts else rows.values.tolist()
+    values = [[None if x != x else x for x in row] for row in given]
     return {**bundle(model.data, arch), "rows.json": json.dumps(values).encode()}
 
 

@@ -15,7 +15,9 @@ def heap():
 def read_rows():
     with open("rows.json") as file:
         rows = json.load(file)
-    return [array("f", row) if all(type(x) is float for x in row) else row for row in rows]
+    if any(type(x) is str for x in rows[0]):
+        return rows
+    return [array("f", [float("nan") if x is None else x for x in row]) for row in rows]
 
 
 def teach(names, courses):

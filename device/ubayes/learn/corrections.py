@@ -91,7 +91,7 @@ class Rule(rule.Rule):
         self.rival = rival = array("I", [0])
         self.error = bind_error(model, rival)
         self.step = bind_step(model, self.fine, self.rarity, rival, self.journal)
-        self.rehearse = bind_rehearse(model, self.error, self.step)
+        self.rehearse = bind_rehearse(model, self.error, self.step, fields[5])
         self.distance_to_training = bind_distance(model, rival)
         self.judge = bind_judge(model, self.state, self.seen, rival, allowances, *fields[3:])
         self.new_classes: Any = None

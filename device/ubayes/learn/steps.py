@@ -78,7 +78,7 @@ def bind_step(
 
 
 def bind_rehearse(
-    model: Model, error: "Callable[[int], int]", step: "Callable[[int, int], None]"
+    model: Model, error: "Callable[[int], int]", step: "Callable[[int, int], None]", trusting: int
 ) -> "Callable[[int, int], None]":
     claims: U32 = model.claims
     codes: U32 = model.codes
@@ -91,9 +91,9 @@ def bind_rehearse(
 
     @hot
     def rehearse(k: int, turn: int) -> None:
-        """Half a step on one of a class's kept lessons or, if it has none, its training rows."""
+        """Half a step on a kept row. Where classes overlap, hard lessons are mostly noise."""
         at, count = taught_at[k], taught[k]
-        if not count:
+        if not count or trained[k] and not trusting:
             at, count = trained_at[k], trained[k]
         if count and not claims[RECORDS + k * RECORD_WORDS + IS_TAUGHT]:
             at += turn % 251 % count * (inputs + 1)  # Out of step with the classes
