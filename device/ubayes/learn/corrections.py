@@ -91,7 +91,8 @@ class Rule(rule.Rule):
         self.rival = rival = array("I", [0])
         self.error = bind_error(model, rival)
         self.step = bind_step(model, self.fine, self.rarity, rival, self.journal)
-        self.rehearse = bind_rehearse(model, self.error, self.step, fields[5])
+        self.rehearse = bind_rehearse(model, self.error, self.step)
+        self.trusting = fields[5]
         self.distance_to_training = bind_distance(model, rival)
         self.judge = bind_judge(model, self.state, self.seen, rival, allowances, *fields[3:])
         self.new_classes: Any = None
@@ -168,8 +169,9 @@ class Rule(rule.Rule):
         rival = self.rival[0]
         self.step(k, error)
         self.state[TURN] = turn = self.state[TURN] + 1 & 0xFFFF
-        self.rehearse(rival, turn)
-        self.rehearse(turn % len(self.model.classes), turn + 1)
+        # Where classes overlap, hard lessons are often noise, and typical rows steady the tables.
+        self.rehearse(rival, turn, self.trusting)
+        self.rehearse(turn % len(self.model.classes), turn + 1, True)
 
     def start_measuring(self) -> None:
         if not self.is_bound:

@@ -65,6 +65,7 @@ class Learner:
         self.classes_before = self.lessons_before = self.run_before = self.hash_before = 0
         self.new_names: Any = ()
         module("learn.upkeep", keep=False).start(self)
+        self.names: Any = self.category_room and module("learn.names")  # An import is slow.
         rules = module("learn." + rule)
         if MICROPYTHON:
             gc.collect()  # Or the long buffers are strewn among the garbage of importing.
@@ -95,7 +96,7 @@ class Learner:
             return None
         new_names: Any = ()
         if self.category_room and sign > 0 and (label or not rule.labelled):
-            new_names = module("learn.names").new_categories(model, self.category_room, row)
+            new_names = self.names.new_categories(model, self.category_room, row)
         rule.check(k, sign * weight)
         try:
             self.apply(row, k, label, new_names, sign * weight)

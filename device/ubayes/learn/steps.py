@@ -78,8 +78,8 @@ def bind_step(
 
 
 def bind_rehearse(
-    model: Model, error: "Callable[[int], int]", step: "Callable[[int, int], None]", trusting: int
-) -> "Callable[[int, int], None]":
+    model: Model, error: "Callable[[int], int]", step: "Callable[[int, int], None]"
+) -> "Callable[[int, int, int], None]":
     claims: U32 = model.claims
     codes: U32 = model.codes
     inputs: int = len(model.codes)
@@ -90,10 +90,10 @@ def bind_rehearse(
     taught_at: U32 = model.store.taught_at
 
     @hot
-    def rehearse(k: int, turn: int) -> None:
-        """Half a step on a kept row. Where classes overlap, hard lessons are mostly noise."""
+    def rehearse(k: int, turn: int, of_lessons: int) -> None:
+        """Half a step on one of a class's kept lessons, or of its training rows."""
         at, count = taught_at[k], taught[k]
-        if not count or trained[k] and not trusting:
+        if not count or trained[k] and not of_lessons:
             at, count = trained_at[k], trained[k]
         if count and not claims[RECORDS + k * RECORD_WORDS + IS_TAUGHT]:
             at += turn % 251 % count * (inputs + 1)  # Out of step with the classes

@@ -12,7 +12,6 @@ from tinybayes.model.blueprint import pack_values, unpack_values
 from tinybayes.model.kept import Kept
 from ubayes.format import FAR, LIVE
 from ubayes.learn.evidence import CLASS_WORDS, CLASSES, DEBT, SEEN_BYTES, SEEN_COUNT, TURN
-from ubayes.learn.steps import bind_rehearse
 from ubayes.learn.taught import IS_TAUGHT, NEW_CONDITIONS, PINS, RECORD_WORDS, RECORDS
 
 
@@ -74,10 +73,9 @@ def finish(device: Any, boards: Sequence[Any]) -> None:
         if is_taught(device, k):
             rule.new_class_learner().recount(k)
     if rule.state[TURN]:  # The boards' corrections have never met, so rehearse their lessons.
-        rehearse = bind_rehearse(device, rule.error, rule.step, trusting=True)
         for turn, k in product(range(2 * rule.store.slots), classes):
             rule.begin()
-            rehearse(k, turn)
+            rule.rehearse(k, turn, True)
     for board in boards:
         for k, name in enumerate(board.classes):
             pins = board.claims[RECORDS + k * RECORD_WORDS + PINS]
