@@ -224,5 +224,5 @@ def main(data: Path) -> None:
     table(
         "The default model against a forest of 100 trees",
         "Data | fit | predict_one | " + " | ".join(f"predict {rows:,}" for rows in SIZES),
-        (default_model(data / "tables" / name) for name in ("penbased", "phoneme", "wdbc")),
+        map(default_model, sorted((data / "tables").iterdir())),
     )
