@@ -35,9 +35,9 @@ LOW_NIBBLES = 0x0F0F0F0F
 @inline
 def encode(levels: I32, records: U16, edges: I32, count: int, codes: U32) -> int:
     """Turn levels into codes. Returns how many are missing, plus FAR if any is far out of range."""
-    faults = 0
+    faults = slot = 0
     for j in range(count):
-        level = levels[j]
+        level = levels[slot]
         top = input_top(records, j)
         reach = input_reach(records, j)
         code = level - input_low(records, j)
@@ -61,6 +61,7 @@ def encode(levels: I32, records: U16, edges: I32, count: int, codes: U32) -> int
                     faults |= FAR
                 code = top
         codes[j] = code
+        slot += 1
     return faults
 
 
@@ -71,19 +72,19 @@ def locate_by_tests(codes: U32, depths: Bytes, tests: I32, tables: int, cells: U
     while t < tables:
         cell = 0
         first = end
-        end += depths[t] * TEST_WORDS
+        depth = depths[t]
+        end += depth * TEST_WORDS
         for at in range(first, end, TEST_WORDS):
             code = codes[tests[at + FIRST]]
             sign = tests[at + SIGN]
-            if sign != SUBSET:
+            if sign == SUBSET:
+                mask = tests[at + VALUE] if code >> 4 == tests[at + SECOND] else 0
+                cell += (mask >> (code & 15) & 1) + cell
+            else:
                 code += codes[tests[at + SECOND]] * sign
                 cell += (tests[at + VALUE] - code >> 31 & 1) + cell  # With no branch
-            elif code >> 4 == tests[at + SECOND]:
-                cell += (tests[at + VALUE] >> (code & 15) & 1) + cell
-            else:
-                cell += cell
         cells[t] = start + cell
-        start += 1 << depths[t]
+        start += 1 << depth
         t += 1
 
 
