@@ -35,11 +35,13 @@ def attach(model: "Any") -> None:
         unsaved.pop(model.source, None)
 
     def start_learning() -> "Any":
-        model.learner = model.learner or module("learn.learner").Learner(model, RULES[number])
+        if not model.learner:
+            model.learner = module("learn.learner").Learner(model, RULES[number])
+            model.learn = model.learner.learn
         return model.learner
 
     def learn(row: "Any", label: "Any" = None, weight: int = 1) -> "int | None":
-        return (model.learner or start_learning()).learn(row, label, weight)
+        return start_learning().learn(row, label, weight)
 
     def forward(name: str) -> None:
         def call(*given: "Any", **named: "Any") -> None:

@@ -72,7 +72,9 @@ class Learner:
         self.store = model.store = model.store or Store(model)
         self.rule: Rule = rules.Rule(model, self.store)
 
-    def learn(self, row: "Any", label: "Any", weight: int, sign: int = 1) -> "int | None":
+    def learn(
+        self, row: "Any", label: "Any" = None, weight: int = 1, sign: int = 1
+    ) -> "int | None":
         """Learn a row and return its class's index, or None for an unlabelled row in doubt."""
         model, rule = self.model, self.rule
         classes = model.classes
