@@ -25,13 +25,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-# In 256ths of the usual lead: the worth of a bit of evidence in every table; how far behind a
-# training row's usual best score the class starts; and what it is given for each halving of its
-# 16 rows, since fewer rows lie farther from a new one.
-BIT_WORTH, HANDICAP, HEAD_START = 177, 100, 64
-# A stream's windows overlap, so few of them stand for a narrow class, not a sparse one.
-WINDOWS_HANDICAP = 128
-TAUGHT_REACH = 192  # Farther behind its rival than this, the class's distance is not measured.
+# In 256ths of the usual lead: the worth of a bit of evidence in every table, and how far behind its
+# rival the class may be and still have its distance measured.
+BIT_WORTH, TAUGHT_REACH = 177, 192
+# In the same unit, how far behind a training row's usual best score the class starts; and what it
+# is given for each halving of its 16 rows, since fewer rows lie farther from a new one. A stream's
+# windows overlap, so few of them stand for a narrow class, not a sparse one.
+FOR_ROWS, FOR_TAKES, FOR_WINDOWS = (100, 64), (72, 64), (128, 0)
 FEWEST_ROWS = 5  # That the bias reckons with, so that one stray label takes few rows
 
 
@@ -86,7 +86,9 @@ class NewClasses:
         self.rule = rule
         self.usual_lead = rule.claims[USUAL_LEAD]
         self.worth = self.usual_lead * BIT_WORTH >> 4  # Of a bit in all tables, in sixteenths
-        self.has_windows = bool(rule.model.find("WNDW"))
+        find = rule.model.find
+        start = FOR_WINDOWS if find("WNDW") else FOR_TAKES if find("EVNT") else FOR_ROWS
+        self.handicap, self.head_start = start
         per_table = self.worth // len(rule.model.cells)
         self.count = bind_count(rule.model, rule.fine, rule.rarity, rule.journal, per_table)
 
@@ -111,8 +113,7 @@ class NewClasses:
         rows = max(rule.store.taught[k], FEWEST_ROWS)
         halvings = 64 - log2_of_sixteenths(16 * rows)
         behind = log2_of_sixteenths(16 + 2 * rows) * self.worth >> 8
-        handicap = WINDOWS_HANDICAP if self.has_windows else HANDICAP - (HEAD_START * halvings >> 4)
-        behind += self.usual_lead * handicap >> 8
+        behind += self.usual_lead * (self.handicap - (self.head_start * halvings >> 4)) >> 8
         rule.model.bias[k] = max(rule.usual_score - behind, LIVE)
         record = RECORDS + k * RECORD_WORDS
         rule.claims[record + IS_TAUGHT] = 1

@@ -18,7 +18,7 @@ from ubayes.learn.rule import WHOLE
 MOST_ROWS = 10_000  # That are measured
 ROWS_PER_FREE_LESSON = 128
 # A row is common if it has so many exact copies, and they are this share of all the rows.
-FEWEST_COPIES, COMMON_SHARE = 3, 0.003
+FEWEST_COPIES, COMMON_SHARE = 2, 0.003
 MOST_COMMON_ROWS, MOST_COMMON_BYTES = 32, 512  # For each class
 
 
