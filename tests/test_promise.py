@@ -174,7 +174,7 @@ def test_a_default_text_model_takes_both_of_its_spare_classes(bed):
     ]
     lessons = [line.split(",") for line in sum(lines, [])]
     model = messages()[0]
-    # The counts are all taken at the first lesson, so a class can never be refused for memory.
+    # The counts are all taken at once, so a class can never be refused for memory.
     rule = ubayes.load(model.data).start_learning().rule
     assert len(rule.counts) == 4 * (model.device.size + 1)
     device = ubayes.load(model.data)
@@ -184,6 +184,26 @@ def test_a_default_text_model_takes_both_of_its_spare_classes(bed):
     assert [device.classes[device.predict(text)] for text, _ in lessons] == [k for _, k in lessons]
     assert expected == ["work", "bank"]
     assert bed.run(TWO_TEXT_CLASSES % lessons, model.data).split() == expected
+
+
+HEAP_IN_PIECES = """
+import gc, ubayes
+model = ubayes.load("model.bayes")
+pieces = [None] * 1000
+try:
+    for i in range(len(pieces)):
+        pieces[i] = bytearray(10000)
+except MemoryError:
+    for i in range(0, len(pieces), 2):
+        pieces[i] = None
+gc.collect()
+print(model.learn("lunch at noon", "food"))
+"""
+
+
+@pytest.mark.beds("armv7emsp")
+def test_a_text_model_learns_after_its_program_has_broken_up_the_heap(bed):
+    assert bed.run(HEAP_IN_PIECES, messages()[0].data) == "2\n"
 
 
 def test_a_predicted_index_means_its_class_or_is_refused():

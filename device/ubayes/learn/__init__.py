@@ -1,7 +1,7 @@
 """Gives a model `learn`, `unlearn`, `undo`, `remove`, `reset`, `save` and `save_if_due`.
 
 Learning's code and memory are loaded at the first of those calls, so that a board which wakes only
-to predict pays for this module alone.
+to predict pays for this module alone. But a long buffer is taken at once, while the heap is whole.
 """
 
 import struct
@@ -19,6 +19,8 @@ COUNTERS = "<III"  # SEQN: `lessons`, `session` and `sequence`
 SMALL_INT = 0x3FFFFFFF  # The largest that needs no allocation; ticks wrap here too.
 # By their number in RULE, the modules that say what a lesson does.
 RULES = ("counts", "corrections", "cautious", "nearest", "normal", "false_alarms")
+COUNTING = ("counts", "cautious")
+LONG_BUFFER = 8192  # Bytes that a heap which has been in use may not have in one piece
 
 # Models with lessons to save, by path. `flash` and `pull` save them after stopping the program.
 unsaved: "dict[str, Model]" = {}
@@ -53,3 +55,9 @@ def attach(model: "Any") -> None:
         forward(name)
     model.start_learning, model.learn = start_learning, learn
     model.save_if_due = lambda: bool(model.unsaved) and model.learner.save_if_due()
+    counts = 4 * model.size * len(model.bias) if RULES[number] in COUNTING else 0
+    if max(counts, len(model.table)) > LONG_BUFFER:
+        try:
+            start_learning()
+        except MemoryError:
+            pass  # The model can still predict. A lesson tries again, and says what is wrong.
