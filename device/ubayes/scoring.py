@@ -33,6 +33,23 @@ LOW_NIBBLES = 0x0F0F0F0F
 
 
 @inline
+def is_off_grid(code: int, top: int) -> bool:
+    """Whether a code is below 0 or above `top`, in one test."""
+    return (top - code | code) < 0
+
+
+@inline
+def exceeds(number: int, bound: int) -> int:
+    """1 if number > bound, else 0. The difference's sign spares a branch."""
+    return bound - number >> 31 & 1
+
+
+@inline
+def with_bit(bits: int, bit: int) -> int:
+    return bit + bits + bits
+
+
+@inline
 def encode(levels: I32, records: U16, edges: I32, count: int, codes: U32) -> int:
     """Turn levels into codes. Returns how many are missing, plus FAR if any is far out of range."""
     faults = slot = 0
@@ -41,7 +58,7 @@ def encode(levels: I32, records: U16, edges: I32, count: int, codes: U32) -> int
         top = input_top(records, j)
         reach = input_reach(records, j)
         code = level - input_low(records, j)
-        if top - code | code < 0 or reach == EDGES:  # The first, unless 0 <= code <= top
+        if is_off_grid(code, top) or reach == EDGES:
             if level == MISSING or reach == CATEGORY:
                 code = input_fill(records, j)
                 faults += 1
@@ -79,10 +96,10 @@ def locate_by_tests(codes: U32, depths: Bytes, tests: I32, tables: int, cells: U
             sign = tests[at + SIGN]
             if sign == SUBSET:
                 mask = tests[at + VALUE] if code >> 4 == tests[at + SECOND] else 0
-                cell += (mask >> (code & 15) & 1) + cell
+                cell = with_bit(cell, mask >> (code & 15) & 1)
             else:
                 code += codes[tests[at + SECOND]] * sign
-                cell += (tests[at + VALUE] - code >> 31 & 1) + cell  # With no branch
+                cell = with_bit(cell, exceeds(code, tests[at + VALUE]))
         cells[t] = start + cell
         start += 1 << depth
         t += 1

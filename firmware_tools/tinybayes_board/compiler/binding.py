@@ -61,9 +61,8 @@ def bind(function: ast.FunctionDef, outer: dict[str, str], word_bytes: int) -> l
     function.body[:0] = ast.parse("\n".join(entry)).body
     # The tuple holds the buffers too, so that they are not collected.
     items = ", ".join([*(f"int({name})" for name in numbers), *objects])
-    addresses = (
-        f"uarray.array({'I' if word_bytes == 4 else 'Q'!r}, map(uctypes.addressof, {bound}))"
-    )
+    type_code = "I" if word_bytes == 4 else "Q"
+    addresses = f"uarray.array({type_code!r}, map(uctypes.addressof, {bound}))"
     return ast.parse(
         "import uarray, uctypes\n"
         f"{bound} = ({''.join(name + ', ' for name in buffers)})\n"
