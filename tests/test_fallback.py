@@ -1,6 +1,6 @@
 """Native code that is broken on purpose never takes over a board. The portable path does."""
 
-import re
+import ast
 
 import pytest
 from beds import PICO_FIRMWARE, Bed, emulated_pico
@@ -140,8 +140,12 @@ def test_a_board_that_restarts_into_an_endless_print_is_given_up_on(tmp_path):
 
 
 def test_the_firmware_is_asked_for_every_module_that_the_runtime_imports():
-    sources = (module_source(name, 0) for name in bundle.modules())
-    imported = set(re.findall(r"(?m)^\s*(?:from|import) (\w+)", "\n".join(sources)))
+    trees = (ast.parse(module_source(name, 0)) for name in bundle.modules())
+    imports = (
+        n for tree in trees for n in ast.walk(tree) if type(n) in (ast.Import, ast.ImportFrom)
+    )
+    paths = (getattr(node, "module", alias.name) for node in imports for alias in node.names)
+    imported = {path.partition(".")[0] for path in paths}
     names = {name.removeprefix("u") for name in imported - {"ubayes", "sys"}}
     assert "struct" in names and names <= set(lacking.NEEDED)
 
