@@ -209,9 +209,7 @@ class Rule(rule.Rule):
         place = model.find("FINE", base)
         if place:
             require(place[1] == len(fine), "FINE")
-            with model.open() as file:
-                file.seek(place[0])
-                file.readinto(fine)
+            model.read("FINE", base, fine)
         else:
             fine[ALL] = bytes(len(fine))
             for k in range(len(model.classes)):

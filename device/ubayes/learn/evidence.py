@@ -2,6 +2,7 @@
 
 from ubayes import Model
 from ubayes.hot import U8, U16, U32, hot, inline
+from ubayes.learn.learner import hashed
 from ubayes.learn.rule import WHOLE
 from ubayes.learn.taught import NEW_CONDITIONS, USUAL_DISTANCE
 
@@ -37,12 +38,9 @@ def bind_distance(model: Model, rival: U32) -> "Callable[[int], int]":
 
 
 @inline
-def is_first_time(seen: U8, state: U32, codes: U32, inputs: int, k: int) -> int:
-    """Mark a row and its class as seen. One in eight or so is mistaken for an earlier one."""
-    bit = k
-    for j in range(inputs):
-        bit = bit * 37 + codes[j] + 1 & 0xFFFFFF
-    bit %= SEEN_BITS
+def is_first_time(seen: U8, state: U32, lesson: int) -> int:
+    """Mark a lesson's hash as seen. One in eight or so is mistaken for an earlier one."""
+    bit = lesson % SEEN_BITS
     if seen[bit >> 3] >> (bit & 7) & 1:
         return 0
     if state[SEEN_COUNT] >= MOST_SEEN:
@@ -67,16 +65,16 @@ def bind_judge(
     allowances: U16, patience: int, strange_patience: int, trusting: int,
 ) -> "Callable[[int, int, int, int], int]":  # fmt: skip
     claims: U32 = model.claims
-    codes: U32 = model.codes
     scores: U32 = model.scores
     inputs: int = len(model.codes)
+    hash_of, codes = hashed, model.codes
 
     @hot
     def judge(k: int, error: int, is_strange: int, weight: int) -> int:
         """Enter a lesson in the surpluses and debts. Returns how much of its error to correct."""
         forgets = 1 if model.forget else 0
         if error and weight == 1 and not forgets:
-            is_news = is_first_time(seen, state, codes, inputs, k)
+            is_news = is_first_time(seen, state, int(hash_of(k, codes, inputs)))
             if not is_news:
                 return 0
         if trusting or forgets or scores[k] > scores[rival[0]]:
