@@ -14,6 +14,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.common import markdown
+from benchmarks.streams import COUNTS, HOP, WINDOW
 from tests.beds import run_on_pico
 from tinybayes_board.compiler import compile_source
 
@@ -21,8 +22,7 @@ RELEASE = "cf84a24"
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("device", "firmware_tools", "host")
 SCRIPT = compile_source((ROOT / "benchmarks/on_board/releases.py").read_text(), "releases", None)
-TIMED_ROWS, WINDOW, HOP = 20, 128, 64
-COUNTS = 2048  # In 1 g, as from an accelerometer of ±16 g
+TIMED_ROWS = 20
 Files = dict[str, bytes]
 
 

@@ -50,7 +50,7 @@ def timed(work, *arguments):
 def measure(labels):
     """Print each lesson's microseconds and allocated bytes, then some facts by name.
 
-    Interrupts are off, since the emulator's USB host raises them without pause.
+    Interrupts are off, so that the times repeat exactly.
     """
     import machine
 
